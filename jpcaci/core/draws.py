@@ -1,0 +1,49 @@
+"""Bootstrap resamples as counts: how often each row is drawn."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+_MOST_ROWS_FOR_TWO_DRAWS = 2**9
+
+
+def resample_counts(key: Array, n: int, n_resamples: int, start: Array | int = 0) -> Array:
+    """(n, n_resamples) the counts of resamples `start`, `start + 1`, ...; each column sums to n.
+
+    A resample depends on the key and its own number alone: not on the batch, the device, the
+    version of JAX or the float width. A row's chance is within a factor 1 ± max(2⁻¹⁴, n / 2³²)
+    of 1 / n.
+    """
+    if n * n_resamples >= 2**31:
+        raise ValueError(f"{n_resamples} resamples of {n} rows are too many at once; ask for fewer.")
+    two_draws = n <= _MOST_ROWS_FOR_TWO_DRAWS
+    shape = (-(-n // 2) if two_draws else n, n_resamples)
+    slot, column = (lax.broadcasted_iota(jnp.uint32, shape, axis) for axis in (0, 1))
+    bits = threefry(jax.random.key_data(key), column + jnp.asarray(start).astype(jnp.uint32), slot)
+    rows = np.uint32(n)
+    draws = [lax.rem(bits, rows)]
+    if two_draws:
+        draws.append(lax.rem(lax.div(bits, rows), rows)[: n // 2])
+    # Bytes keep the table in cache. A count above 255 has a chance below 1 / 256!.
+    counts = jnp.zeros(n * n_resamples, jnp.uint8)
+    for drawn in draws:
+        places = (drawn * np.uint32(n_resamples) + column[: len(drawn)]).astype(jnp.int32).ravel()
+        counts = counts.at[places].add(1, mode="promise_in_bounds", wrap_negative_indices=False)
+    return counts.reshape(n, n_resamples)
+
+
+def threefry(key: Array, high: Array, low: Array) -> Array:
+    """32 bits of Threefry-2x32 for each counter: the bits of `jax.random.bits`.
+
+    JAX rolls the rounds into a loop on the CPU. Unrolled, they are one vectorised kernel.
+    """
+    schedule = [key[0], key[1], key[0] ^ key[1] ^ np.uint32(0x1BD11BDA)]
+    high, low = high + schedule[0], low + schedule[1]
+    for group in range(1, 6):
+        for distance in (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24):
+            high += low
+            low = (low << np.uint32(distance) | low >> np.uint32(32 - distance)) ^ high
+        high += schedule[group % 3]
+        low += schedule[(group + 1) % 3] + np.uint32(group)
+    return high ^ low

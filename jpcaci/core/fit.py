@@ -1,0 +1,56 @@
+"""What a statistic sees of a principal component analysis."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jpcaci.core.linalg.products import dot
+from jpcaci.core.precision import root
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Fit:
+    """The first q components of p variables.
+
+    Variances are stored in units of `unit`², so that shares and directions survive data whose
+    squares would overflow.
+    """
+
+    variances: Array
+    """(q,) eigenvalues over `unit`², largest first."""
+    eigenvectors: Array
+    """(p, q) components are columns."""
+    subspace: Array
+    """(p, q) equal to `eigenvectors`, but its derivative ignores turns among the q."""
+    total: Array
+    """() the sum of all p eigenvalues over `unit`²."""
+    unit: Array
+
+    @property
+    def eigenvalues(self) -> Array:
+        return self.variances * self.unit * self.unit
+
+    @property
+    def total_variance(self) -> Array:
+        return self.total * self.unit * self.unit
+
+    @property
+    def loadings(self) -> Array:
+        """(p, q) eigenvectors times the square roots of their eigenvalues."""
+        return self.eigenvectors * (root(self.variances) * self.unit)[None]
+
+    @property
+    def variance_ratio(self) -> Array:
+        return self.variances / self.total
+
+    @property
+    def cumulative_variance_ratio(self) -> Array:
+        return jnp.cumsum(self.variances) / self.total
+
+    @property
+    def projector(self) -> Array:
+        """(p, p) the orthogonal projector on the span of the q components."""
+        return dot(self.subspace, self.subspace.T)

@@ -1,0 +1,65 @@
+"""Products of matrices whose batch axes come last."""
+
+import functools
+import operator
+from collections.abc import Iterable
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+
+_MOST_UNROLLED = 10
+
+
+def trailing(array: Array | NDArray, ndim: int) -> Array:
+    """`array` with batch axes of length 1 appended, up to `ndim` axes."""
+    return jnp.reshape(array, array.shape + (1,) * (ndim - array.ndim))
+
+
+def add_up(terms: Iterable[Array]) -> Array:
+    return functools.reduce(operator.add, terms)
+
+
+def total(array: Array) -> Array:
+    """The sum over the first axis. Written out, a short sum fuses with what feeds it."""
+    if array.ndim == 1 or len(array) > _MOST_UNROLLED:
+        return array.sum(0)
+    return add_up(lax.index_in_dim(array, i, keepdims=False) for i in range(len(array)))
+
+
+def dot(left: Array, right: Array) -> Array:
+    """`left @ right` at full precision, which a GPU does not give float32 by default."""
+    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
+
+
+def product(left: Array, right: Array) -> Array:
+    """(i, j, *batch) times (j, k, *batch); either may lack batch axes or have them at length 1."""
+    ndim = max(left.ndim, right.ndim)
+    if ndim == 2 or not 0 < len(right) <= _MOST_UNROLLED:
+        return jnp.einsum("ij...,jk...->ik...", left, right, precision=lax.Precision.HIGHEST)
+    left, right = trailing(left, ndim), trailing(right, ndim)
+    return add_up(
+        lax.slice_in_dim(left, j, j + 1, axis=1) * lax.slice_in_dim(right, j, j + 1)
+        for j in range(len(right))
+    )
+
+
+def transpose(matrices: Array) -> Array:
+    return jnp.swapaxes(matrices, 0, 1)
+
+
+def take(array: Array, indices: Array | NDArray, axis: int = 0) -> Array:
+    """Indexing without bounds checks, which would keep the batch loop from vectorising."""
+    where = (*(slice(None),) * axis, indices)
+    return array.at[where].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def entries(matrices: Array, rows: Array | NDArray, columns: Array | NDArray) -> Array:
+    """`matrices[rows, columns]`."""
+    return take(matrices.reshape(-1, *matrices.shape[2:]), rows * matrices.shape[1] + columns)
+
+
+def diagonal(matrices: Array) -> Array:
+    indices = np.arange(min(matrices.shape[:2]), dtype=np.int32)
+    return entries(matrices, indices, indices)

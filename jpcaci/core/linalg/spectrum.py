@@ -1,0 +1,125 @@
+"""Eigendecompositions of positive semi-definite matrices, without derivatives."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jpcaci.core.linalg.jacobi import jacobi
+from jpcaci.core.linalg.products import dot, total, trailing
+from jpcaci.core.loops import replace_if
+from jpcaci.core.precision import cancellation_limit, divide, epsilon, negligible, root, tie_gap
+
+_LARGEST_FOR_JACOBI = 8
+_LARGEST_FOR_QR_ITERATION = 64
+
+
+class Spectrum(NamedTuple):
+    """Eigenvalues (m, *batch), largest first, and eigenvectors (p, m, *batch).
+
+    Where m < p, the eigenvalues left out are zero.
+    """
+
+    values: Array
+    vectors: Array
+
+    @property
+    def is_thin(self) -> bool:
+        return self.vectors.shape[1] < self.vectors.shape[0]
+
+
+def of_rows(rows: Array, count: int) -> Spectrum:
+    """The spectrum of `rows.T @ rows`, with its first `count` eigenvalues accurate however small."""
+    rows = lax.stop_gradient(rows)
+    if rows.shape[1] > rows.shape[0]:
+        return _by_svd(rows)
+    quick = of_matrix(dot(rows.T, rows))
+    return replace_if(~is_well_conditioned(quick, count), quick, lambda: _by_svd(rows))
+
+
+def of_matrix(matrix: Array) -> Spectrum:
+    """The spectrum of one matrix, accurate relative to its largest eigenvalue."""
+    vectors, values = lax.linalg.eigh(lax.stop_gradient(matrix), symmetrize_input=False)
+    return Spectrum(jnp.maximum(values[::-1], 0), vectors[:, ::-1])
+
+
+def is_well_conditioned(spectrum: Spectrum, count: int) -> Array:
+    """Whether `of_matrix` gives the first `count` eigenvalues to nearly full accuracy."""
+    values = spectrum.values[:count]
+    return values[-1] > cancellation_limit(values) * values[0]
+
+
+def of_batch(matrices: Array, sizes: Array) -> tuple[Spectrum, Array]:
+    """The spectra of matrices (p, p, b), and the share (p, b) of each eigenvalue's terms it kept.
+
+    Entry (i, j) is taken to carry the rounding error of a number as large as
+    `sizes[i] * sizes[j]`, so an eigenvalue's relative error is about epsilon over its share.
+    """
+    if len(matrices) <= _LARGEST_FOR_JACOBI:
+        values, vectors = jacobi(matrices)
+        terms = total(jnp.abs(vectors) * sizes[:, None]) ** 2
+    else:
+        vectors, values = lax.linalg.eigh(jnp.moveaxis(matrices, -1, 0), symmetrize_input=False)
+        values, vectors = values.T[::-1], jnp.moveaxis(vectors, 0, -1)[:, ::-1]
+        terms = jnp.maximum(values[:1], (sizes**2).max(0, keepdims=True))
+    return Spectrum(values, vectors), jnp.where(terms == 0, 1, values / terms)
+
+
+def square_root_rows(matrix: Array) -> Array:
+    """Rows F with FᵀF = `matrix`, as accurate for variables in small units as in large."""
+    deviations = root(jnp.diagonal(matrix))
+    inverse = divide(1, deviations)
+    values, vectors = of_matrix(matrix * inverse[:, None] * inverse[None])
+    values = jnp.where(values <= 4 * len(values) * epsilon(values) * values[0], 0, values)
+    return jnp.sqrt(values)[:, None] * vectors.T * deviations[None]
+
+
+def _by_svd(rows: Array) -> Spectrum:
+    finite = jnp.isfinite(rows).all()
+    rows = jnp.where(finite, rows, 0)  # LAPACK complains on the terminal otherwise
+    norms = jnp.linalg.norm(rows, axis=0)
+    # Large columns first, and QR iteration, keep small singular values relatively accurate.
+    order = jnp.argsort(-norms)
+    ordered = rows[:, order]
+    if rows.shape[0] > rows.shape[1]:
+        ordered = jnp.linalg.qr(ordered, mode="r")
+    small = min(rows.shape) <= _LARGEST_FOR_QR_ITERATION
+    algorithm = lax.linalg.SvdAlgorithm.QR if small else None
+    _, singular, transposed = lax.linalg.svd(ordered, full_matrices=False, algorithm=algorithm)
+    vectors = jnp.zeros_like(transposed.T).at[order].set(transposed.T)
+    terms = dot(jnp.where(norms == 0, norms.max(), norms), jnp.abs(vectors))
+    values = jnp.where(singular <= negligible(rows) * terms, 0, singular**2)
+    # A direction that is null may come before one that is only in a tiny unit.
+    order = jnp.argsort(values == 0, stable=True)
+    return Spectrum(jnp.where(finite, values[order], jnp.nan), jnp.where(finite, vectors[:, order], jnp.nan))
+
+
+def tied_neighbours(values: Array) -> Array:
+    """(m - 1, *batch): whether each eigenvalue equals the next, up to rounding."""
+    return values[:-1] - values[1:] <= tie_gap(values) * values[:-1]
+
+
+def group_labels(linked: Array) -> Array:
+    """(m,): the same label for each run of components that `linked` joins to their neighbours."""
+    return jnp.concatenate([jnp.zeros(1, jnp.int32), jnp.cumsum(~linked, dtype=jnp.int32)])
+
+
+def aligned(spectrum: Spectrum, reference: Array) -> Spectrum:
+    """Flip the eigenvectors that point away from their column of `reference` (p, k), k ≤ m."""
+    vectors = spectrum.vectors
+    count = reference.shape[1]
+    agreement = total(vectors[:, :count] * trailing(reference, vectors.ndim))
+    spare = [(0, vectors.shape[1] - count)] + [(0, 0)] * (agreement.ndim - 1)
+    return _flipped(spectrum, jnp.pad(agreement < 0, spare))
+
+
+def oriented(spectrum: Spectrum) -> Spectrum:
+    """Make each eigenvector's largest element positive; of equally large ones, the first."""
+    size = jnp.abs(spectrum.vectors)
+    largest = jnp.argmax(size >= (1 - tie_gap(size)) * size.max(0, keepdims=True), axis=0)
+    return _flipped(spectrum, jnp.take_along_axis(spectrum.vectors, largest[None], 0)[0] < 0)
+
+
+def _flipped(spectrum: Spectrum, flip: Array) -> Spectrum:
+    signs = 1 - 2 * flip.astype(spectrum.vectors.dtype)
+    return spectrum._replace(vectors=spectrum.vectors * signs[None])

@@ -1,0 +1,84 @@
+"""What a statistic depends on, found by nudging its fit. This serves any user's function."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jpcaci.core.fit import Fit
+from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.spectrum import Spectrum, group_labels, tied_neighbours
+from jpcaci.core.precision import epsilon
+from jpcaci.core.sample import Sample
+
+
+class Dependence(NamedTuple):
+    """Which cells (k,) tell linked components apart."""
+
+    on_vectors: Array
+    """The value changes when their eigenvectors turn within their span."""
+    on_values: Array
+    """The value changes when their eigenvalues move apart."""
+    on_values_squared: Array
+    """It does so at second order."""
+
+
+def _irregular(size: int, like: Array) -> Array:
+    """Fixed numbers in [1, 2) with no pattern that a statistic could cancel."""
+    return jnp.asarray(np.random.default_rng(0).uniform(1, 2, size), like.dtype)
+
+
+def magnitudes(sample: Sample) -> Array:
+    """(k,) the size of each cell and of the terms behind it: what its rounding is relative to."""
+    fit = sample.fit()
+    step = epsilon(fit.total) ** 0.5
+    p, q = fit.eigenvectors.shape
+    nudge = step * (_irregular(p, fit.total)[:, None] * _irregular(q, fit.total)[None])
+    vectors = fit.eigenvectors + nudge / 2
+    nudged = Fit(fit.variances * (1 + nudge[0]), vectors, vectors, fit.total, fit.unit)
+    value = sample.question.evaluate(fit)
+    slope = jnp.abs(sample.question.evaluate(nudged) - value) / step
+    size = jnp.maximum(jnp.abs(value), jnp.where(jnp.isfinite(slope), slope / 4, 0))
+    return jnp.where(jnp.isfinite(size) & (size > 0), size, jnp.finfo(size.dtype).tiny ** 0.25)
+
+
+def dependence(sample: Sample, linked: Array, magnitude: Array) -> Dependence:
+    """Which cells tell apart the components that `linked` (m - 1,) joins to their neighbours."""
+    values, vectors = sample.whole.spectrum
+    labels = group_labels(linked)
+    together = (labels[:, None] == labels[None]).astype(values.dtype)
+    direction = _irregular(len(values), values) * (1 + jnp.arange(len(values)) % 2).astype(values.dtype)
+
+    # A reflection within each group, which leaves a lone component as it is.
+    count = sample.question.count
+    mirror = together * jnp.outer(direction, direction) / dot(together, direction**2)[:, None]
+    turned = dot(vectors, 2 * mirror[:, :count]) - vectors[:, :count]
+
+    # A change that keeps each group's sum. Null eigenvalues cannot move.
+    step = epsilon(values) ** 0.25
+    spread = direction - dot(together, direction) / together.sum(1)
+    spread *= step * jnp.where(together > 0, values[None], jnp.inf).min(1)
+
+    original = sample.evaluate()
+    middle, apart, closer = (
+        sample.evaluate(Spectrum(values + sign * spread, turned)) for sign in (0, 1, -1)
+    )
+    noticeable = epsilon(values) ** 0.375 * magnitude
+    return Dependence(
+        jnp.abs(middle - original) > noticeable,
+        jnp.abs(apart - closer) > 2 * step * noticeable,
+        jnp.abs((apart - middle) + (closer - middle)) > step**2 * noticeable,
+    )
+
+
+def dependence_on_ties(sample: Sample, magnitude: Array) -> Dependence:
+    """`dependence` for the eigenvalues that are equal up to rounding."""
+    return dependence(sample, tied_neighbours(sample.whole.spectrum.values), magnitude)
+
+
+def evaluate_if_defined(sample: Sample, spectrum: Spectrum, magnitude: Array) -> Array:
+    """The cells of `spectrum`, with NaN for those that a tie leaves arbitrary."""
+    moved = replace(sample, whole=sample.whole._replace(spectrum=spectrum))
+    return jnp.where(dependence_on_ties(moved, magnitude).on_vectors, jnp.nan, moved.evaluate())

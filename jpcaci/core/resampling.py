@@ -1,0 +1,118 @@
+"""Bootstrap replicates of a sample's statistics, and of their standard errors."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jpcaci.core import deletion, standard_errors
+from jpcaci.core.decomposition import Decomposition
+from jpcaci.core.linalg import spectrum as spectra
+from jpcaci.core.linalg.products import product
+from jpcaci.core.loops import CACHE_FLOATS, chunk_size, map_chunks, repair, window
+from jpcaci.core.moments import Moments
+from jpcaci.core.precision import cancellation_limit
+from jpcaci.core.sample import Sample
+
+_LARGEST_FOR_FOURTH_MOMENTS = 6
+
+
+class Replicates(NamedTuple):
+    """Resamples are on the last axis. A resample that failed holds NaN."""
+
+    values: Array
+    """(k, b)"""
+    crossed: Array
+    """(q, b) whether one of the first j components best matches a later one of the sample."""
+    influence_errors: Array | None
+    jackknife_errors: Array | None
+
+
+def resamples_at_once(sample: Sample, n_resamples: int) -> int:
+    """As many as make the matrix products efficient, within about 32 MB an array."""
+    n, width = sample.rows.shape
+    floats = max(n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count)
+    return chunk_size(n_resamples, max(floats, 4096), at_least=1, budget=2**22)
+
+
+def replicate(
+    sample: Sample, counts: Array, magnitude: Array, influence_errors: bool, jackknife_errors: bool
+) -> Replicates:
+    """The replicates for each column of `counts` (n, b), with the standard errors asked for."""
+    width = sample.rows.shape[1]
+    reference = sample.whole.spectrum.vectors[:, : sample.question.count]
+    by_moments = influence_errors and width <= min(_LARGEST_FOR_FOURTH_MOMENTS, len(counts))
+
+    def refit(index: Array) -> Decomposition:
+        return sample.refit(counts[:, index], reference)
+
+    def errors_by_rows(index: Array) -> Array:
+        return standard_errors.by_rows(sample, _member(fitted, index), counts[:, index], magnitude)
+
+    indices = jnp.arange(counts.shape[1])
+    if sample.whole.spectrum.is_thin:
+        fitted = jax.tree.map(lambda each: jnp.moveaxis(each, 0, -1), lax.map(refit, indices))
+    else:
+        moments = Moments.of(sample.rows, counts, 4 if by_moments else 2)
+        fitted, shares = _decompose(sample, moments, reference)
+        limit = cancellation_limit(shares)
+        fitted = repair(fitted, ~(shares[: sample.question.count] > limit).all(0), refit)
+
+    errors = None
+    if by_moments:
+        errors = standard_errors.by_moments(sample, fitted, moments, magnitude)
+        # Fourth moments lose twice the digits that second moments do.
+        errors = repair(errors, ~(shares > limit**0.5).all(0), errors_by_rows)
+    elif influence_errors:
+        errors = lax.map(errors_by_rows, indices).T
+    return Replicates(
+        sample.evaluate(fitted.spectrum),
+        _crossed(sample, fitted),
+        errors,
+        _jackknife_errors(sample, fitted, counts, magnitude) if jackknife_errors else None,
+    )
+
+
+def _member(batch: Decomposition, index: Array) -> Decomposition:
+    return jax.tree.map(lambda each: each[..., index], batch)
+
+
+def _decompose(sample: Sample, moments: Moments, reference: Array) -> tuple[Decomposition, Array]:
+    """Every resample's decomposition, and what share of its terms each eigenvalue kept."""
+    axis = np.arange(moments.size, dtype=np.int32)
+    matrices = moments.central(axis[:, None], axis[None])
+    sizes = jnp.sqrt(moments.raw(axis, axis))
+    scale = jnp.ones_like(sizes)
+    if sample.question.standardize:
+        scale = jnp.sqrt(moments.central(axis, axis))
+        matrices *= (1 / scale)[:, None] * (1 / scale)[None]
+        sizes /= scale
+    spectrum, shares = spectra.of_batch(matrices, sizes)
+    if sample.question.standardize:  # a column may have become constant, up to rounding
+        shares = jnp.where((sizes**2 * cancellation_limit(sizes) < 1).all(0)[None], shares, 0)
+    return Decomposition(spectra.aligned(spectrum, reference), moments.raw(axis), scale), shares
+
+
+def _crossed(sample: Sample, fitted: Decomposition) -> Array:
+    count = sample.question.count
+    overlap = fitted.spectrum.vectors[:, :count]
+    if sample.question.standardize:
+        overlap = product(sample.whole.spectrum.vectors.T, overlap)
+    furthest = lax.cummax(jnp.argmax(jnp.abs(overlap), axis=0), axis=0)
+    return (furthest > jnp.arange(count)[:, None]) & jnp.isfinite(fitted.spectrum.values[:1])
+
+
+def _jackknife_errors(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Array) -> Array:
+    floats = deletion.rows_at_once(sample) * max(sample.n_cells, sample.rows.shape[1] ** 2)
+    size = chunk_size(counts.shape[1], floats, at_least=1, budget=CACHE_FLOATS // 2)
+
+    def one(fitted: Decomposition, counts: Array) -> Array:
+        return deletion.jackknife(sample, fitted, counts, magnitude).standard_error
+
+    def chunk(start: Array | int) -> Array:
+        members = jax.tree.map(lambda each: window(each, start, size), (fitted, counts))
+        return jax.vmap(one, -1, -1)(*members)
+
+    return map_chunks(chunk, counts.shape[1], size)

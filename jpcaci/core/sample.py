@@ -1,0 +1,148 @@
+"""One sample made ready for many reweightings, with the statistics asked of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jpcaci.core import decomposition as plain
+from jpcaci.core.decomposition import Decomposition
+from jpcaci.core.fit import Fit
+from jpcaci.core.linalg import spectrum as spectra
+from jpcaci.core.linalg.products import dot, product, total
+from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.statistics import Statistic, StatisticLike, resolve_all
+
+_BATCH_LAST: Any = Fit(-1, -1, -1, -1, None)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of a PCA. Hashable, so it can be a static argument."""
+
+    statistics: tuple[Statistic, ...]
+    count: int
+    standardize: bool
+
+    @classmethod
+    def of(
+        cls,
+        statistic: StatisticLike | Sequence[StatisticLike],
+        n_components: int | None,
+        standardize: bool,
+        shape: Sequence[int],
+    ) -> "Question":
+        return cls(resolve_all(statistic), plain.component_count(n_components, *shape), standardize)
+
+    def shapes(self, n_variables: int) -> list[tuple[int, ...]]:
+        """The shape of each statistic. Flattened and joined, their elements are the *cells*."""
+        return [each.shape(abstract_fit(n_variables, self.count)) for each in self.statistics]
+
+    def evaluate(self, fit: Fit) -> Array:
+        """The cells (k,) of a fit, or (k, b) of a batch of fits."""
+        batch = fit.total.shape
+
+        def values(fit: Fit) -> list[Array]:
+            return [statistic(fit) for statistic in self.statistics]
+
+        mapped = jax.vmap(values, (_BATCH_LAST,), -1) if batch else values
+        return jnp.concatenate([each.reshape(-1, *batch) for each in mapped(fit)])
+
+    def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
+        """Each statistic's derivatives (cells, d, *batch) along d changes of a fit."""
+        batch = fit.total.shape
+
+        def along(fit: Fit, change: Fit) -> list[Array]:
+            return [jax.jvp(statistic, (fit,), (change,))[1] for statistic in self.statistics]
+
+        mapped = jax.vmap(along, (None, _BATCH_LAST), -1)
+        if batch:
+            mapped = jax.vmap(mapped, (_BATCH_LAST, _BATCH_LAST), -1)
+        return [each.reshape(-1, *changes.total.shape) for each in mapped(fit, changes)]
+
+
+def abstract_fit(n_variables: int, count: int) -> Fit:
+    """A fit of shapes alone, for tracing."""
+    shapes = [(count,), (n_variables, count), (n_variables, count), (), ()]
+    return Fit(*(jax.ShapeDtypeStruct(shape, jnp.result_type(float)) for shape in shapes))  # type: ignore[arg-type]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Sample:
+    """Rows in working coordinates, their decomposition, and the way back to the variables.
+
+    Covariance PCA works in the sample's own eigenbasis: every reweighting is then nearly
+    diagonal, and has at most n dimensions. Correlation PCA must keep the variables apart.
+    """
+
+    rows: Array
+    whole: Decomposition
+    basis: Array | None
+    unit: Array
+    question: Question = field(metadata={"static": True})
+    ddof: int = field(metadata={"static": True})
+
+    @property
+    def n_variables(self) -> int:
+        return self.rows.shape[1] if self.basis is None else len(self.basis)
+
+    @property
+    def n_cells(self) -> int:
+        return sum(map(math.prod, self.question.shapes(self.n_variables)))
+
+    def to_variables(self, vectors: Array) -> Array:
+        return vectors if self.basis is None else product(self.basis, vectors)
+
+    def fit(self, spectrum: Spectrum | None = None) -> Fit:
+        """The fit of a spectrum, or of a batch of them, in working coordinates."""
+        values, vectors = self.whole.spectrum if spectrum is None else spectrum
+        kept = self.to_variables(vectors[:, : self.question.count])
+        return Fit(values[: self.question.count], kept, kept, total(values), self.unit)
+
+    def evaluate(self, spectrum: Spectrum | None = None) -> Array:
+        return self.question.evaluate(self.fit(spectrum))
+
+    def refit(self, counts: Array, reference: Array) -> Decomposition:
+        """The plain decomposition of the rows under `counts`, in signs agreeing with `reference`."""
+        question = self.question
+        weights = plain.as_weights(counts, self.rows)
+        result = plain.decompose(self.rows, weights, question.standardize, question.count)
+        return result._replace(spectrum=spectra.aligned(result.spectrum, reference))
+
+    def with_one_row_less(self) -> "Sample":
+        """The same, for fits whose divisor counts n - 1 rows."""
+        n, standardize = len(self.rows), self.question.standardize
+        factor = plain.divisor_factor(n - 1, self.ddof, standardize)
+        return replace(self, unit=self.unit * factor / plain.divisor_factor(n, self.ddof, standardize))
+
+
+def prepare(
+    data: ArrayLike, question: Question, ddof: int = 1, reference: Array | None = None
+) -> Sample:
+    """Decompose `data` and move it to working coordinates."""
+    data = jax.lax.stop_gradient(plain.as_matrix(data))
+    weights = plain.as_weights(None, data)
+    rows, unit = plain.rescaled(data, weights, question.standardize)
+    unit *= plain.divisor_factor(len(data), ddof, question.standardize)
+    whole = plain.decompose(rows, weights, question.standardize, min(data.shape))
+    whole = plain.signed(whole, reference)
+    if question.standardize:
+        return Sample(rows, whole, None, unit, question, ddof)
+    values, basis = whole.spectrum
+    live_basis = jnp.where(values[None] == 0, 0, basis)  # what a null direction holds is rounding
+    diagonal = Spectrum(values, jnp.eye(len(values), dtype=data.dtype))
+    whole = Decomposition(diagonal, dot(whole.mean, live_basis), jnp.ones_like(values))
+    return Sample(dot(rows, live_basis), whole, basis, unit, question, ddof)
+
+
+def from_covariance(covariance: ArrayLike, question: Question) -> Sample:
+    """A sample without rows, for what needs a covariance matrix alone."""
+    matrix = plain.as_matrix(covariance, "covariance")
+    whole, unit = plain.decompose_covariance(matrix, question.standardize)
+    return Sample(matrix[:0], whole, None, unit, question, 0)
