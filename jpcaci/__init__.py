@@ -1,0 +1,26 @@
+"""How far to trust a principal component analysis.
+
+The functions here take arrays or DataFrames and compute in float64. `jpcaci.core` has the pure
+JAX functions beneath them.
+"""
+
+from jpcaci import core, populations
+from jpcaci.analysis.components import pca
+from jpcaci.analysis.coverage import coverage_study
+from jpcaci.analysis.intervals import confidence_intervals, intervals_from_covariance
+from jpcaci.analysis.region import eigenvector_region
+from jpcaci.core import Functional, Statistic
+from jpcaci.runner.compiling import compiler_options
+
+__all__ = [
+    "Functional",
+    "Statistic",
+    "compiler_options",
+    "confidence_intervals",
+    "core",
+    "coverage_study",
+    "eigenvector_region",
+    "intervals_from_covariance",
+    "pca",
+    "populations",
+]

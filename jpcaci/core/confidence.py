@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jpcaci.core import deletion, intervals, probes, resampling, standard_errors
-from jpcaci.core.decomposition import as_matrix
+from jpcaci.core.arguments import as_matrix
 from jpcaci.core.draws import resample_counts
 from jpcaci.core.intervals import Bounds, Scale
 from jpcaci.core.loops import map_chunks
@@ -124,9 +124,8 @@ def draw(key: Array, sample: Sample, magnitude: Array, start: Array | int, plan:
 def draw_all(key: Array, sample: Sample, magnitude: Array, plan: Plan) -> Replicates | None:
     if not plan.resamples:
         return None
-    padded = -(-plan.n_resamples // 8) * 8  # whole SIMD vectors cost less than a remainder
-    size = resampling.resamples_at_once(sample, padded)
-    replicates = map_chunks(lambda start: draw(key, sample, magnitude, start, plan, size), padded, size)
+    total, size = resampling.batches(sample, plan.n_resamples)
+    replicates = map_chunks(lambda start: draw(key, sample, magnitude, start, plan, size), total, size)
     return jax.tree.map(lambda each: each[:, : plan.n_resamples], replicates)
 
 

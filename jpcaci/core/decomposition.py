@@ -1,18 +1,18 @@
-"""Weighted covariance and correlation PCA."""
+"""From data or a covariance matrix to a spectrum, whatever the offset and the unit."""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.tree_util import Partial
-from jax.typing import ArrayLike
 
-from jpcaci.core.fit import Fit
 from jpcaci.core.linalg import spectrum as spectra
-from jpcaci.core.linalg.derivatives import eigenpairs, without_derivative
 from jpcaci.core.linalg.products import dot
 from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.loops import chunk_size, replace_if, sum_chunks, window
 from jpcaci.core.precision import power_of_two
+
+STREAMED_FLOATS = 2**17
+"""Data larger than this are read in chunks, so that no copy of them is made."""
 
 
 class Decomposition(NamedTuple):
@@ -22,83 +22,84 @@ class Decomposition(NamedTuple):
     mean: Array
     scale: Array
 
+    def points(self, rows: Array) -> Array:
+        """(n, p) the rows, centred and scaled."""
+        return (rows - self.mean[None]) * (1 / self.scale)[None]
 
-def pca(
-    data: ArrayLike,
-    weights: ArrayLike | None = None,
-    *,
-    n_components: int | None = None,
-    standardize: bool = False,
-    ddof: int = 1,
-    reference: Array | None = None,
-) -> Fit:
-    """PCA of weighted rows, differentiable to any order in `data` and in `weights`.
 
-    Only the ratios of the weights matter. The covariance is the weighted distribution's, times
-    n / (n - ddof) for n rows. Each eigenvector agrees in sign with its column of `reference`,
-    or else has its largest element positive. A tie across the cut gives NaN derivatives.
+class Frame(NamedTuple):
+    """An origin and units (p,) in which the data are of size about 1."""
 
-    >>> pca(jnp.array([[2.0, 0.0], [-2.0, 0.0], [0.0, 0.0]])).eigenvalues.round(4).tolist()
-    [4.0, 0.0]
+    origin: Array
+    units: Array
+    unit: Array
+    """What a fit in this frame must carry: the common unit, or 1 for correlations."""
+
+    def rows(self, data: Array) -> Array:
+        return (data - self.origin[None]) * (1 / self.units)[None]
+
+
+def locate(
+    data: Array, weights: Array, standardize: bool, count: int, reference: Array | None = None
+) -> tuple[Frame, Decomposition]:
+    """A frame for `data`, and their decomposition in it. `weights` sum to 1.
+
+    Signs agree with `reference`, or else make each eigenvector's largest element positive.
     """
-    data = as_matrix(data)
-    count = component_count(n_components, *data.shape)
-    weights = as_weights(weights, data)
-    rows, unit = rescaled(data, weights, standardize)
-    whole = signed(decompose(rows, weights, standardize, count), reference)
-    # Around the frozen mean the moving mean is tiny, so subtracting its square cancels nothing.
-    rows = rows - whole.mean[None]
-    mean = dot(weights, rows)
-    variances = dot(weights, rows**2) - mean**2
-    multiply = Partial(_covariance_times, rows, weights, mean)
-    unit = unit * divisor_factor(len(data), ddof, standardize)
-    return differentiable_fit(multiply, variances, whole.spectrum, count, standardize, unit)
+    data, weights = lax.stop_gradient((data, weights))
+
+    def carefully() -> tuple[Frame, Decomposition]:
+        frame = _frame(data, weights, standardize)
+        return frame, decompose(frame.rows(data), weights, standardize, count)
+
+    if data.size <= STREAMED_FLOATS or len(data) < 4 * data.shape[1]:
+        frame, whole = carefully()
+    else:
+        result, trusted = _in_one_pass(data, weights, standardize, count)
+        frame, whole = replace_if(~trusted, result, carefully)
+    spectrum = spectra.oriented(whole.spectrum)
+    if reference is not None:
+        spectrum = spectra.aligned(spectrum, lax.stop_gradient(reference))
+    return frame, whole._replace(spectrum=spectrum)
 
 
-def pca_from_covariance(
-    covariance: ArrayLike, *, n_components: int | None = None, standardize: bool = False
-) -> Fit:
-    """PCA of a covariance matrix, differentiable to any order in it."""
-    matrix = as_matrix(covariance, "covariance")
-    whole, unit = decompose_covariance(matrix, standardize)
-    count = component_count(n_components, len(matrix) + 1, len(matrix))
-    units = whole.scale if standardize else jnp.full_like(whole.scale, unit)
-    matrix = matrix / units[:, None] / units[None]
-    multiply = Partial(dot, (matrix + matrix.T) / 2)
-    return differentiable_fit(multiply, jnp.diagonal(matrix), whole.spectrum, count, standardize, unit)
-
-
-def differentiable_fit(
-    multiply: Partial,
-    variances: Array,
-    spectrum: Spectrum,
-    count: int,
-    standardize: bool,
-    unit: Array,
-    mark_ties: bool = True,
-) -> Fit:
-    """The fit of a covariance given by its product and diagonal, and already decomposed."""
-    total = variances.sum()
+def _frame(data: Array, weights: Array, standardize: bool) -> Frame:
+    shifted = data - data[jnp.argmax(weights)][None]
+    deviations = jnp.abs(shifted - dot(weights, shifted)[None])
+    reach = jnp.where(weights[:, None] > 0, deviations, 0).max(0)
+    extents = power_of_two(reach)
+    # The mean would not do as the origin: one wild row drags it far from all the others,
+    # and then the resamples without that row lose their digits.
+    origin = data[jnp.argmin(dot(deviations, 1 / extents))]
     if standardize:
-        multiply = Partial(_correlation_times, multiply, lax.rsqrt(variances))
-        total = jnp.full_like(total, len(variances))
-    groups = spectra.group_labels(spectra.tied_neighbours(spectrum.values))
-    values, vectors = eigenpairs(multiply, spectrum, groups, count)
-    _, subspace = eigenpairs(multiply, spectrum, jnp.arange(len(groups)) < count, count)
-    if mark_ties and count < len(groups):
-        split = groups[:count] == groups[count]
-        values = without_derivative(split & (spectrum.values[:count] > 0), values)
-        vectors = without_derivative(split[None], vectors)
-        subspace = without_derivative(split[None], subspace)
-    return Fit(values, vectors, subspace, total, unit)
+        return Frame(origin, extents, jnp.ones((), data.dtype))
+    unit = power_of_two(reach.max())
+    return Frame(origin, jnp.full_like(extents, unit), unit)
 
 
-def _covariance_times(rows: Array, weights: Array, mean: Array, block: Array) -> Array:
-    return dot(rows.T, weights[:, None] * dot(rows, block)) - jnp.outer(mean, dot(mean, block))
+def _in_one_pass(
+    data: Array, weights: Array, standardize: bool, count: int
+) -> tuple[tuple[Frame, Decomposition], Array]:
+    """Moments in a frame taken from a few rows, and whether that frame proved good enough."""
+    n, p = data.shape
+    few = data[:: max(n // 64, 1)]
+    frame = _frame(few, jnp.full(len(few), 1 / len(few), data.dtype), standardize)
+    size = chunk_size(n, p, at_least=p, budget=STREAMED_FLOATS)
 
+    def chunk(start: Array | int, fresh: Array) -> tuple[Array, Array]:
+        roots = jnp.sqrt(jnp.where(fresh, window(weights, start, size), 0))
+        rows = frame.rows(window(data, start, size, axis=0)) * roots[:, None]
+        return dot(roots, rows), dot(rows.T, rows)
 
-def _correlation_times(multiply: Partial, inverse_scale: Array, block: Array) -> Array:
-    return inverse_scale[:, None] * multiply(inverse_scale[:, None] * block)
+    mean, moment = sum_chunks(chunk, n, size)
+    covariance = moment - jnp.outer(mean, mean)
+    variances = jnp.diagonal(covariance)
+    scale = jnp.sqrt(variances) if standardize else jnp.ones_like(mean)
+    spectrum = spectra.of_matrix(covariance / scale[:, None] / scale[None])
+    size_reached = variances if standardize else variances.max()
+    in_range = jnp.abs(jnp.log2(size_reached)) < jnp.finfo(data.dtype).maxexp / 8
+    trusted = in_range.all() & (mean**2 <= 16 * size_reached).all()
+    return (frame, Decomposition(spectrum, mean, scale)), trusted & spectra.is_well_conditioned(spectrum, count)
 
 
 def decompose(rows: Array, weights: Array, standardize: bool, count: int) -> Decomposition:
@@ -129,75 +130,3 @@ def decompose_covariance(matrix: Array, standardize: bool) -> tuple[Decompositio
     rows = spectra.square_root_rows(matrix) / (scale * unit)[None]
     spectrum = spectra.oriented(spectra.of_rows(rows, len(rows)))
     return Decomposition(spectrum, jnp.zeros_like(scale), scale), unit
-
-
-def signed(whole: Decomposition, reference: Array | None) -> Decomposition:
-    spectrum = spectra.oriented(whole.spectrum)
-    if reference is not None:
-        spectrum = spectra.aligned(spectrum, lax.stop_gradient(reference))
-    return whole._replace(spectrum=spectrum)
-
-
-def rescaled(data: Array, weights: Array, standardize: bool) -> tuple[Array, Array]:
-    """Rows of size about 1 around a typical row, and the unit that a fit of them must carry."""
-    origin, units = origin_and_units(data, weights, standardize)
-    unit = jnp.ones_like(units[0]) if standardize else units[0]
-    return (data - origin[None]) / units[None], unit
-
-
-def origin_and_units(data: Array, weights: Array, standardize: bool) -> tuple[Array, Array]:
-    data, weights = lax.stop_gradient((data, weights))
-    shifted = data - data[jnp.argmax(weights)][None]
-    deviations = jnp.abs(shifted - dot(weights, shifted)[None])
-    extent = jnp.where(weights[:, None] > 0, deviations, 0).max(0)
-    units = power_of_two(extent if standardize else jnp.full_like(extent, extent.max()))
-    # The mean would not do as the origin: one wild row drags it far from all the others,
-    # and then the resamples without that row lose their digits.
-    distance = dot(deviations, 1 / power_of_two(extent))
-    return data[jnp.argmin(distance)], units
-
-
-def divisor_factor(n: int, ddof: int, standardize: bool) -> float:
-    """What the divisor n - ddof, in place of n, does to a standard deviation."""
-    if not 0 <= ddof < n:
-        raise ValueError(f"ddof={ddof} is impossible for {n} rows; use 0 to {n - 1}.")
-    return 1.0 if standardize else float((n / (n - ddof)) ** 0.5)
-
-
-def as_matrix(data: ArrayLike, name: str = "data") -> Array:
-    matrix = jnp.asarray(data)
-    if matrix.ndim != 2 or matrix.size == 0 or jnp.iscomplexobj(matrix):
-        raise ValueError(
-            f"{name} is {matrix.dtype}{list(matrix.shape)}; give a real matrix, "
-            "with a column for each variable."
-        )
-    return matrix if jnp.issubdtype(matrix.dtype, jnp.floating) else matrix.astype(float)
-
-
-def as_weights(weights: ArrayLike | None, data: Array) -> Array:
-    """Weights that sum to 1, equal by default."""
-    if weights is None:
-        return jnp.full(len(data), 1 / len(data), data.dtype)
-    weights = jnp.asarray(weights).astype(data.dtype)
-    if weights.shape != data.shape[:1]:
-        raise ValueError(
-            f"weights has shape {weights.shape}; give one weight for each of the {len(data)} rows."
-        )
-    return weights / weights.sum()
-
-
-def component_count(n_components: int | None, n: int, p: int) -> int:
-    """`n_components`, checked; by default all that n rows of p variables can have."""
-    most = min(p, n - 1)
-    if most < 1:
-        raise ValueError(f"data has {n} row; a covariance needs at least 2. Add rows.")
-    if n_components is None:
-        return most
-    whole = hasattr(n_components, "__index__") and not isinstance(n_components, bool)
-    if not whole or not 1 <= n_components <= most:
-        limit = f"{p} variables" if most == p else f"{n} rows"
-        raise ValueError(
-            f"n_components={n_components!r} is impossible with {limit}; "
-            f"use a whole number from 1 to {most}."
-        )
-    return int(n_components)

@@ -59,7 +59,7 @@ def leave_one_out(
     """
     shorter = sample.with_one_row_less()
     reference = fitted.spectrum.vectors[:, : sample.question.count]
-    points = (window(sample.rows.T, start, size) - fitted.mean[:, None]) / fitted.scale[:, None]
+    points = fitted.points(window(sample.rows, start, size, axis=0)).T
     removed = points / (len(sample.rows) - 1) ** 0.5
 
     if not sample.question.standardize:

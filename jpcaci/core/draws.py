@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jpcaci.core.loops import stored
+
 _MOST_ROWS_FOR_TWO_DRAWS = 2**9
 
 
@@ -22,13 +24,14 @@ def resample_counts(key: Array, n: int, n_resamples: int, start: Array | int = 0
     slot, column = (lax.broadcasted_iota(jnp.uint32, shape, axis) for axis in (0, 1))
     bits = threefry(jax.random.key_data(key), column + jnp.asarray(start).astype(jnp.uint32), slot)
     rows = np.uint32(n)
-    draws = [lax.rem(bits, rows)]
-    if two_draws:
-        draws.append(lax.rem(lax.div(bits, rows), rows)[: n // 2])
+    bits = stored(bits)
+    # The draws are a word's lowest digits in base n.
+    digits = [bits, lax.div(bits, rows)[: n // 2]] if two_draws else [bits]
     # Bytes keep the table in cache. A count above 255 has a chance below 1 / 256!.
     counts = jnp.zeros(n * n_resamples, jnp.uint8)
-    for drawn in draws:
-        places = (drawn * np.uint32(n_resamples) + column[: len(drawn)]).astype(jnp.int32).ravel()
+    for digit in digits:
+        places = lax.rem(digit, rows) * np.uint32(n_resamples) + column[: len(digit)]
+        places = places.astype(jnp.int32).ravel()
         counts = counts.at[places].add(1, mode="promise_in_bounds", wrap_negative_indices=False)
     return counts.reshape(n, n_resamples)
 

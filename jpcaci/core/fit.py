@@ -31,7 +31,9 @@ class Fit:
 
     @property
     def eigenvalues(self) -> Array:
-        return self.variances * self.unit * self.unit
+        """(q,) infinite where they overflow the float type, and NaN where they underflow it."""
+        values = self.variances * self.unit * self.unit
+        return jnp.where((values == 0) & (self.variances > 0), jnp.nan, values)
 
     @property
     def total_variance(self) -> Array:

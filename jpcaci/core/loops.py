@@ -20,6 +20,11 @@ def chunk_size(total: int, floats_each: int, at_least: int = 16, budget: int = C
     return min(total, -(-size // 8) * 8 if size > 8 else size)  # whole SIMD vectors
 
 
+def stored(arrays: Tree) -> Tree:
+    """Compute `arrays` once. XLA would otherwise redo them inside every kernel that reads them."""
+    return lax.optimization_barrier(arrays)
+
+
 def window(array: Array, start: Array | int, size: int, axis: int = -1) -> Array:
     return lax.dynamic_slice_in_dim(array, start, size, axis % array.ndim)
 

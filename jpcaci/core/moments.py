@@ -11,7 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jpcaci.core.linalg.products import add_up, dot, take
-from jpcaci.core.loops import chunk_size, sum_chunks, window
+from jpcaci.core.loops import chunk_size, stored, sum_chunks, window
 
 Indices = NDArray[np.int32]
 
@@ -80,6 +80,6 @@ class Moments:
                 rest = self.raw(*(factors[i] for i in range(4) if i not in chosen))
                 terms.append(math.prod((-means[i] for i in chosen), start=rest))
         a, b = pairs(self.size)
-        fourth = take(add_up(terms), _position(table, a[:, None], b[:, None], a[None], b[None]))
-        second = self.central(a, b)
+        fourth = take(stored(add_up(terms)), _position(table, a[:, None], b[:, None], a[None], b[None]))
+        second = stored(self.central(a, b))
         return fourth - second[:, None] * second[None]

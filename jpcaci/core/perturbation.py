@@ -2,7 +2,7 @@
 
 With scores z, eigenvalues l and eigenvectors v of a covariance matrix (divisor n), the influence
 of a point is z_k² - l_k on an eigenvalue and Σ_{m≠k} z_k z_m / (l_k - l_m) v_m on an eigenvector.
-Pairs of tied eigenvalues are left out of the sums; `jpcaci.core.influence.closed_form` also
+Pairs of tied eigenvalues are left out of the sums; `jpcaci.core.influence` also
 marks the results that this makes arbitrary.
 """
 
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jpcaci.core.fit import Fit
-from jpcaci.core.linalg.products import diagonal, product, total, transpose
+from jpcaci.core.linalg.products import diagonal, dot, product, total, transpose
 from jpcaci.core.linalg.spectrum import Spectrum
 from jpcaci.core.precision import divide, tie_gap
 
@@ -30,6 +30,30 @@ def projector(spectrum: Spectrum, points: Array, count: int, standardize: bool =
     moved = influence(spectrum, points.T, count, standardize).subspace
     half = product(spectrum.vectors[:, :count], transpose(moved))
     return jnp.moveaxis(half + transpose(half), -1, 0)
+
+
+def clafic_scores(
+    spectrum: Spectrum, points: Array, dimension: Array | int, count: int, at: Array, factors: Array
+) -> Array:
+    """(n,) influence of `points` (n, p) on Σ_j factors_j · x_jᵀ P x_j over the rows x_j of `at`.
+
+    P projects on the first `dimension` ≤ `count` eigenvectors of a class's matrix.
+    """
+    kept = spectrum.vectors[:, :count] * (jnp.arange(count) < dimension)[None].astype(at.dtype)
+    pulled = dot(at.T, factors[:, None] * dot(at, kept))
+    coordinates = dot(spectrum.vectors.T, pulled)
+    resolved = dot(spectrum.vectors, coordinates * gaps_across_cut(spectrum.values, dimension, count))
+    if spectrum.is_thin:
+        beyond = pulled - dot(spectrum.vectors, coordinates)
+        resolved += beyond * divide(1, spectrum.values[None, :count])
+    return 2 * (dot(points, resolved) * dot(points, kept)).sum(1)
+
+
+def gaps_across_cut(values: Array, dimension: Array | int, count: int) -> Array:
+    """(m, count) 1 / (l_s - l_r) for r beyond the first `dimension` and s within; else 0."""
+    kept = jnp.arange(len(values)) < dimension
+    across = ~kept[:, None] & kept[None, :count]
+    return divide(1, jnp.where(across, values[None, :count] - values[:, None], 0))
 
 
 def influence(

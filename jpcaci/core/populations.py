@@ -9,7 +9,8 @@ from jax import Array
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from jpcaci.core.decomposition import as_matrix, decompose_covariance
+from jpcaci.core.arguments import as_matrix
+from jpcaci.core.decomposition import decompose_covariance
 from jpcaci.core.linalg.products import dot
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jpcaci.core.loops import chunk_size, map_chunks, window
+from jpcaci.core.loops import chunk_size, map_chunks, stored, window
 from jpcaci.core.precision import epsilon
 
 _LANES = 32
@@ -42,7 +42,7 @@ def quantiles(replicates: Array, levels: Array) -> Quantiles:
 def _quantiles(replicates: Array, levels: Array) -> Quantiles:
     cells, n = replicates.shape
     # Reducing the middle axis first lets XLA vectorise along the last.
-    blocks = jnp.pad(replicates, ((0, 0), (0, -n % _LANES)), constant_values=jnp.nan)
+    blocks = jnp.pad(stored(replicates), ((0, 0), (0, -n % _LANES)), constant_values=jnp.nan)
     blocks = blocks.reshape(1, cells, -1, _LANES)
     valid = _count(~jnp.isnan(blocks)).astype(replicates.dtype)
 

@@ -30,11 +30,15 @@ class Replicates(NamedTuple):
     jackknife_errors: Array | None
 
 
-def resamples_at_once(sample: Sample, n_resamples: int) -> int:
-    """As many as make the matrix products efficient, within about 32 MB an array."""
+def batches(sample: Sample, n_resamples: int) -> tuple[int, int]:
+    """How many resamples to draw, in whole SIMD vectors, and how many of them at once.
+
+    A batch is large enough for efficient matrix products, within about 32 MB an array.
+    """
+    total = -(-n_resamples // 8) * 8
     n, width = sample.rows.shape
     floats = max(n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count)
-    return chunk_size(n_resamples, max(floats, 4096), at_least=1, budget=2**22)
+    return total, chunk_size(total, max(floats, 4096), at_least=1, budget=2**22)
 
 
 def replicate(

@@ -1,5 +1,6 @@
 """One sample made ready for many reweightings, with the statistics asked of it."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,14 +9,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
-from jpcaci.core import decomposition as plain
-from jpcaci.core.decomposition import Decomposition
+from jpcaci.core.arguments import as_matrix, as_weights, component_count, divisor_factor
+from jpcaci.core.decomposition import Decomposition, Frame, decompose, decompose_covariance, locate
+from jpcaci.core.linalg.derivatives import frozen
 from jpcaci.core.fit import Fit
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.linalg.products import dot, product, total
 from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.loops import stored
 from jpcaci.core.statistics import Statistic, StatisticLike, resolve_all
 
 _BATCH_LAST: Any = Fit(-1, -1, -1, -1, None)  # type: ignore[arg-type]
@@ -37,11 +40,11 @@ class Question:
         standardize: bool,
         shape: Sequence[int],
     ) -> "Question":
-        return cls(resolve_all(statistic), plain.component_count(n_components, *shape), standardize)
+        return cls(resolve_all(statistic), component_count(n_components, *shape), standardize)
 
-    def shapes(self, n_variables: int) -> list[tuple[int, ...]]:
+    def shapes(self, n_variables: int) -> tuple[tuple[int, ...], ...]:
         """The shape of each statistic. Flattened and joined, their elements are the *cells*."""
-        return [each.shape(abstract_fit(n_variables, self.count)) for each in self.statistics]
+        return _shapes(self, n_variables, jnp.result_type(float))
 
     def evaluate(self, fit: Fit) -> Array:
         """The cells (k,) of a fit, or (k, b) of a batch of fits."""
@@ -51,7 +54,7 @@ class Question:
             return [statistic(fit) for statistic in self.statistics]
 
         mapped = jax.vmap(values, (_BATCH_LAST,), -1) if batch else values
-        return jnp.concatenate([each.reshape(-1, *batch) for each in mapped(fit)])
+        return jnp.concatenate(stored([each.reshape(-1, *batch) for each in mapped(fit)]))
 
     def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
         """Each statistic's derivatives (cells, d, *batch) along d changes of a fit."""
@@ -66,10 +69,16 @@ class Question:
         return [each.reshape(-1, *changes.total.shape) for each in mapped(fit, changes)]
 
 
-def abstract_fit(n_variables: int, count: int) -> Fit:
+@functools.lru_cache(maxsize=256)
+def _shapes(question: Question, n_variables: int, dtype: DTypeLike) -> tuple[tuple[int, ...], ...]:
+    fit = abstract_fit(n_variables, question.count, dtype)
+    return tuple(jax.eval_shape(each, fit).shape for each in question.statistics)
+
+
+def abstract_fit(n_variables: int, count: int, dtype: DTypeLike) -> Fit:
     """A fit of shapes alone, for tracing."""
     shapes = [(count,), (n_variables, count), (n_variables, count), (), ()]
-    return Fit(*(jax.ShapeDtypeStruct(shape, jnp.result_type(float)) for shape in shapes))  # type: ignore[arg-type]
+    return Fit(*(jax.ShapeDtypeStruct(shape, dtype) for shape in shapes))  # type: ignore[arg-type]
 
 
 @jax.tree_util.register_dataclass
@@ -111,38 +120,45 @@ class Sample:
     def refit(self, counts: Array, reference: Array) -> Decomposition:
         """The plain decomposition of the rows under `counts`, in signs agreeing with `reference`."""
         question = self.question
-        weights = plain.as_weights(counts, self.rows)
-        result = plain.decompose(self.rows, weights, question.standardize, question.count)
+        weights = as_weights(counts, self.rows)
+        result = decompose(self.rows, weights, question.standardize, question.count)
         return result._replace(spectrum=spectra.aligned(result.spectrum, reference))
 
     def with_one_row_less(self) -> "Sample":
         """The same, for fits whose divisor counts n - 1 rows."""
         n, standardize = len(self.rows), self.question.standardize
-        factor = plain.divisor_factor(n - 1, self.ddof, standardize)
-        return replace(self, unit=self.unit * factor / plain.divisor_factor(n, self.ddof, standardize))
+        factor = divisor_factor(n - 1, self.ddof, standardize)
+        return replace(self, unit=self.unit * factor / divisor_factor(n, self.ddof, standardize))
+
+
+def survey(
+    data: ArrayLike, question: Question, ddof: int, accurate: int, reference: Array | None = None
+) -> tuple[Frame, Sample]:
+    """Decompose `data`, with `accurate` eigenvalues right however small, and keep no rows."""
+    data = frozen(as_matrix(data))
+    frame, whole = locate(data, as_weights(None, data), question.standardize, accurate, reference)
+    unit = frame.unit * divisor_factor(len(data), ddof, question.standardize)
+    return frame, Sample(data[:0], whole, None, unit, question, ddof)
 
 
 def prepare(
     data: ArrayLike, question: Question, ddof: int = 1, reference: Array | None = None
 ) -> Sample:
     """Decompose `data` and move it to working coordinates."""
-    data = jax.lax.stop_gradient(plain.as_matrix(data))
-    weights = plain.as_weights(None, data)
-    rows, unit = plain.rescaled(data, weights, question.standardize)
-    unit *= plain.divisor_factor(len(data), ddof, question.standardize)
-    whole = plain.decompose(rows, weights, question.standardize, min(data.shape))
-    whole = plain.signed(whole, reference)
+    data = as_matrix(data)
+    frame, sample = survey(data, question, ddof, min(data.shape), reference)
+    rows = frame.rows(data)
     if question.standardize:
-        return Sample(rows, whole, None, unit, question, ddof)
-    values, basis = whole.spectrum
+        return replace(sample, rows=rows)
+    values, basis = sample.whole.spectrum
     live_basis = jnp.where(values[None] == 0, 0, basis)  # what a null direction holds is rounding
     diagonal = Spectrum(values, jnp.eye(len(values), dtype=data.dtype))
-    whole = Decomposition(diagonal, dot(whole.mean, live_basis), jnp.ones_like(values))
-    return Sample(dot(rows, live_basis), whole, basis, unit, question, ddof)
+    whole = Decomposition(diagonal, dot(sample.whole.mean, live_basis), jnp.ones_like(values))
+    return replace(sample, rows=dot(rows, live_basis), whole=whole, basis=basis)
 
 
 def from_covariance(covariance: ArrayLike, question: Question) -> Sample:
     """A sample without rows, for what needs a covariance matrix alone."""
-    matrix = plain.as_matrix(covariance, "covariance")
-    whole, unit = plain.decompose_covariance(matrix, question.standardize)
+    matrix = frozen(as_matrix(covariance, "covariance"))
+    whole, unit = decompose_covariance(matrix, question.standardize)
     return Sample(matrix[:0], whole, None, unit, question, 0)

@@ -11,7 +11,7 @@ from jax import Array
 from jpcaci.core import perturbation
 from jpcaci.core.decomposition import Decomposition
 from jpcaci.core.linalg.products import dot, product, take, total, trailing, transpose
-from jpcaci.core.loops import chunk_size, sum_chunks, window
+from jpcaci.core.loops import chunk_size, stored, sum_chunks, window
 from jpcaci.core.moments import Moments, pairs
 from jpcaci.core.sample import Sample
 
@@ -20,7 +20,7 @@ def by_rows(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Arr
     """(k,) sqrt(Σ EIF²) / n for the rows under `counts`, whose decomposition is `fitted`."""
     question, n = sample.question, len(sample.rows)
     fit = sample.fit(fitted.spectrum)
-    points = (sample.rows.T - fitted.mean[:, None]) / fitted.scale[:, None]
+    points = fitted.points(sample.rows).T
     size = _directions_at_once(sample, n)
 
     def chunk(start: Array | int, fresh: Array) -> Array:
@@ -54,7 +54,7 @@ def by_moments(sample: Sample, fitted: Decomposition, moments: Moments, magnitud
     variances = [
         total(transpose(product(each, covariance) * each)) for each in _relative(slopes, magnitude)
     ]
-    variance = jnp.maximum(jnp.concatenate(variances), 0)
+    variance = jnp.maximum(jnp.concatenate(stored(variances)), 0)
     return jnp.sqrt(variance / len(sample.rows)) * magnitude[:, None]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Literal
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -37,9 +36,6 @@ class Statistic:
                 "return at least one real number."
             )
         return value.astype(fit.variances.dtype)
-
-    def shape(self, fit: Fit) -> tuple[int, ...]:
-        return jax.eval_shape(self, fit).shape
 
 
 StatisticLike = str | Callable[[Fit], Any]

@@ -82,6 +82,20 @@ def _product_tangent(multiply: Partial, tangent: Partial, vectors: Array) -> Arr
 
 
 @jax.custom_jvp
+def frozen(data: Array) -> Array:
+    """`data`, for code whose derivative in it would otherwise come out as a silent zero."""
+    return data
+
+
+@frozen.defjvp
+def _frozen_jvp(primals: Any, tangents: Any) -> Any:
+    raise TypeError(
+        "This function has no derivative in its data. Differentiate a function of "
+        "jpcaci.core.pca instead, or wrap the data in jax.lax.stop_gradient."
+    )
+
+
+@jax.custom_jvp
 def without_derivative(where: Array, value: Array) -> Array:
     """`value`, with a NaN derivative at the places `where`."""
     return value

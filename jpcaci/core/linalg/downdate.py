@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jpcaci.core.linalg.products import total
 from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.loops import stored
 from jpcaci.core.precision import cancellation_limit, epsilon
 
 _MOST_STEPS = 24
@@ -34,10 +35,10 @@ def downdate(poles: Array, removed: Array, count: int) -> tuple[Spectrum, Array]
     origin, offset, converged = _roots(parted, removed**2, n_roots)
     null = (poles[:n_roots] == 0)[:, None]
     values = poles[:n_roots, None] - ((parted[:n_roots, None] - origin) + offset)
-    values = jnp.where(null, 0, values)
+    values = stored(jnp.where(null, 0, values))
 
     limit = cancellation_limit(poles)
-    following = jnp.concatenate([values[1:], jnp.zeros_like(values[:1])])
+    following = stored(jnp.concatenate([values[1:], jnp.zeros_like(values[:1])]))
     trusted = converged & (values > limit * poles[:n_roots, None])
     trusted = null | (trusted & (values - following > limit * values))
 
@@ -45,7 +46,7 @@ def downdate(poles: Array, removed: Array, count: int) -> tuple[Spectrum, Array]
     vectors = removed[:, None] / ((parted[:, None, None] - origin[None]) + offset[None])
     vectors *= (jnp.sign(removed[:count]) / jnp.sqrt(total(vectors**2)))[None]
     unmoved = jnp.eye(size, count, dtype=poles.dtype)[..., None]
-    return Spectrum(values[:count], jnp.where(null[None], unmoved, vectors)), trusted[:count]
+    return Spectrum(values[:count], jnp.where(null[None], unmoved, vectors)), stored(trusted[:count])
 
 
 def _roots(poles: Array, weights: Array, count: int) -> tuple[Array, Array, Array]:
@@ -62,11 +63,12 @@ def _roots(poles: Array, weights: Array, count: int) -> tuple[Array, Array, Arra
     # First guess: the two poles beside the root, with all the others frozen at the midpoint.
     pull = 1 / (poles - upper[None] + width[None] / 2)
     beside = (index == root) | (index == root + 1)
-    constant = 1 - total(weights * jnp.where(beside, 0, pull))
+    constant = stored(1 - total(weights * stored(jnp.where(beside, 0, pull))))
     upper_weight = weights[:count, 0]
-    lower_weight = jnp.concatenate([weights[1:, 0], jnp.zeros_like(weights[0])])[:count]
+    lower_weight = stored(jnp.concatenate([weights[1:, 0], jnp.zeros_like(weights[0])])[:count])
     from_upper = (constant * width > 2 * (upper_weight - lower_weight)) | (lower == 0)
-    origin = jnp.where(from_upper, upper, lower)
+    origin = stored(jnp.where(from_upper, upper, lower))
+    from_upper = origin == upper
 
     def solve(constant: Array, upper_weight: Array, lower_weight: Array) -> Array:
         """The root of constant - upper_weight / (upper - μ) - lower_weight / (lower - μ)."""

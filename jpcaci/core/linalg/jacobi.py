@@ -10,6 +10,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jpcaci.core.linalg.products import diagonal, entries, product, take, total
+from jpcaci.core.loops import stored
 from jpcaci.core.precision import epsilon
 
 _MOST_SWEEPS = 30
@@ -78,9 +79,9 @@ def _rotate(matrices: Array, vectors: Array, partner: Array) -> tuple[Array, Arr
     def turn_columns(block: Array) -> Array:
         return cosine[None] * block + sine[None] * take(block, partner, axis=1)
 
-    rotated = cosine[:, None] * turn_columns(matrices)
-    rotated += sine[:, None] * turn_columns(take(matrices, partner))
-    # Each pair's own block is known exactly. Masks multiply, since selects do not vectorise here.
+    rotated = cosine[:, None] * matrices + sine[:, None] * take(matrices, partner)
+    rotated = turn_columns(stored(rotated))
+    # Each pair's own block is known exactly.
     on_diagonal = axis[:, None] == axis[None]
     elsewhere = ~on_diagonal & (partner[:, None] != axis[None])
     rotated *= elsewhere.astype(dtype)[..., None]

@@ -9,6 +9,8 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
+from jpcaci.core.loops import stored
+
 _MOST_UNROLLED = 10
 
 
@@ -39,10 +41,12 @@ def product(left: Array, right: Array) -> Array:
     if ndim == 2 or not 0 < len(right) <= _MOST_UNROLLED:
         return jnp.einsum("ij...,jk...->ik...", left, right, precision=lax.Precision.HIGHEST)
     left, right = trailing(left, ndim), trailing(right, ndim)
-    return add_up(
+    left, right = stored(left), stored(right)
+    terms = (
         lax.slice_in_dim(left, j, j + 1, axis=1) * lax.slice_in_dim(right, j, j + 1)
         for j in range(len(right))
     )
+    return stored(add_up(terms))
 
 
 def transpose(matrices: Array) -> Array:

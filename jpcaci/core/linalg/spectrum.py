@@ -28,7 +28,7 @@ class Spectrum(NamedTuple):
         return self.vectors.shape[1] < self.vectors.shape[0]
 
 
-def of_rows(rows: Array, count: int) -> Spectrum:
+def of_rows(rows: Array, count: Array | int) -> Spectrum:
     """The spectrum of `rows.T @ rows`, with its first `count` eigenvalues accurate however small."""
     rows = lax.stop_gradient(rows)
     if rows.shape[1] > rows.shape[0]:
@@ -43,10 +43,10 @@ def of_matrix(matrix: Array) -> Spectrum:
     return Spectrum(jnp.maximum(values[::-1], 0), vectors[:, ::-1])
 
 
-def is_well_conditioned(spectrum: Spectrum, count: int) -> Array:
+def is_well_conditioned(spectrum: Spectrum, count: Array | int) -> Array:
     """Whether `of_matrix` gives the first `count` eigenvalues to nearly full accuracy."""
-    values = spectrum.values[:count]
-    return values[-1] > cancellation_limit(values) * values[0]
+    values = spectrum.values
+    return values[count - 1] > cancellation_limit(values) * values[0]
 
 
 def of_batch(matrices: Array, sizes: Array) -> tuple[Spectrum, Array]:

@@ -1,0 +1,94 @@
+"""The verb `pca`."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from jpcaci.analysis.inputs import Dataset, Floats, matching_rows, pca_dataset
+from jpcaci.analysis.tables import Tabular
+from jpcaci.core.sample import Question, survey
+from jpcaci.runner.compiling import compiled
+
+_ATTRIBUTES = ("eigenvalues", "eigenvectors", "loadings", "variance_ratio", "cumulative_variance_ratio", "total_variance")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PCA(Tabular):
+    """The first q components of p variables. Matrices are (p, q): components are columns."""
+
+    eigenvalues: Floats
+    eigenvectors: Floats
+    loadings: Floats
+    variance_ratio: Floats
+    cumulative_variance_ratio: Floats
+    total_variance: Floats
+    mean: Floats
+    scale: Floats
+    """What each variable was divided by: its standard deviation under `standardize`, else 1."""
+    standardize: bool
+    _data: Dataset = field()
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        return self._data.variables
+
+    @property
+    def projector(self) -> Floats:
+        return self.eigenvectors @ self.eigenvectors.T
+
+    def transform(self, data: Any) -> Floats:
+        """(n, q) the scores of the rows of `data`."""
+        rows = matching_rows(data, self._data, "data").values
+        return (rows - self.mean) / self.scale @ self.eigenvectors
+
+    def heading(self) -> str:
+        return describe(self._data, self.standardize)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each component: its eigenvalue, its shares, and its eigenvector."""
+        summary = {
+            "component": np.arange(1, len(self.eigenvalues) + 1),
+            "eigenvalue": self.eigenvalues,
+            "variance_ratio": self.variance_ratio,
+            "cumulative_variance_ratio": self.cumulative_variance_ratio,
+        }
+        vectors = pd.DataFrame(self.eigenvectors.T, columns=list(self.variables))
+        return pd.concat([pd.DataFrame(summary), vectors], axis=1)
+
+
+def describe(data: Dataset, standardize: bool) -> str:
+    n, p = data.values.shape
+    return f"{'correlation' if standardize else 'covariance'} PCA of {n:,} rows and {p} variables"
+
+
+def _attributes(data: Array, question: Question) -> dict[str, Array]:
+    frame, sample = survey(data, question, 1, question.count)
+    fit, n = sample.fit(), len(data)
+    deviations = sample.whole.scale * frame.units * (n / (n - 1)) ** 0.5
+    return {name: getattr(fit, name) for name in _ATTRIBUTES} | {
+        "mean": frame.origin + sample.whole.mean * frame.units,
+        "scale": deviations if question.standardize else sample.whole.scale,
+    }
+
+
+_fit = compiled(_attributes, "question")
+
+
+def pca(data: Any, n_components: int | None = None, standardize: bool = False) -> PCA:
+    """Principal components of the covariance matrix (divisor n - 1), or of the correlation matrix.
+
+    Each eigenvector has its largest element positive. By default all min(p, n - 1) are kept.
+
+    >>> pca([[2, 0], [-2, 0], [0, 1], [0, -1]]).variance_ratio.round(6).tolist()
+    [0.8, 0.2]
+    """
+    table = pca_dataset(data, standardize, least_rows=2)
+    question = Question.of("eigenvalues", n_components, bool(standardize), table.values.shape)
+    attributes = {name: np.array(each) for name, each in _fit(table.values, question).items()}
+    if not np.isfinite(attributes["eigenvalues"]).all():
+        warnings.warn("The eigenvalues lie outside the range of float64; change the data's unit to get them.", RuntimeWarning, stacklevel=2)
+    return PCA(**attributes, standardize=bool(standardize), _data=table)

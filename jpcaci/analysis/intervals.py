@@ -1,0 +1,197 @@
+"""The verbs `confidence_intervals` and `intervals_from_covariance`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+from numpy.typing import NDArray
+
+from jpcaci.analysis import inputs
+from jpcaci.analysis.callables import question_of
+from jpcaci.analysis.components import describe
+from jpcaci.analysis.inputs import Floats
+from jpcaci.analysis.status import statuses
+from jpcaci.analysis.tables import Cells, Tabular
+from jpcaci.core import confidence, draws, resampling
+from jpcaci.core.confidence import Intervals, Summary
+from jpcaci.core.methods import Plan
+from jpcaci.core.resampling import Replicates
+from jpcaci.core.sample import Question, Sample, from_covariance, prepare
+from jpcaci.core.statistics import StatisticLike
+from jpcaci.runner.compiling import compiled, key_of
+from jpcaci.runner.threads import joined, one_blas_thread
+
+DEFAULT_STATISTICS = ("eigenvalues", "eigenvectors")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ConfidenceIntervals(Tabular):
+    """Intervals by method and statistic. `to_frame()` has them all."""
+
+    confidence_level: float
+    _plan: Plan
+    _cells: Cells
+    _intervals: Intervals
+    _status: NDArray[np.object_]
+    _replicates: Replicates | None
+    _source: str
+    _n: int
+    _seed: int
+
+    @property
+    def estimate(self) -> dict[str, Floats]:
+        """Each statistic's value, in its own shape."""
+        return self._cells.split(np.asarray(self._intervals.estimate))
+
+    @property
+    def replicates(self) -> dict[str, Floats]:
+        """Each statistic's replicates, (n_resamples, *shape); NaN where a resample failed."""
+        return self._cells.split(np.asarray(self._drawn().values).T)
+
+    def bounds(self, statistic: str, method: str | None = None) -> tuple[Floats, Floats]:
+        """`(low, high)` in the statistic's shape; by the first method unless one is named."""
+        methods = self._plan.methods
+        if statistic not in self._cells.shapes or method not in (None, *methods):
+            raise ValueError(
+                f"This result has the statistics {list(self._cells.shapes)} by the methods "
+                f"{list(methods)}; choose among them."
+            )
+        row = methods.index(method) if method else 0
+        low, high = (self._cells.split(np.asarray(end[row]))[statistic] for end in (self._intervals.low, self._intervals.high))
+        return low, high
+
+    def resample_counts(self) -> NDArray[np.int64]:
+        """(n_resamples, n) how often each resample drew each row."""
+        total, key = self._drawn().values.shape[1], key_of(self._seed)
+        inputs.check_size(total * self._n, "The counts", "use jpcaci.core.resample_counts in batches")
+        return _counts(key, self._n, total).T.astype(np.int64)
+
+    def _drawn(self) -> Replicates:
+        if self._replicates is None:
+            raise ValueError("No method here draws resamples; ask for one that does, such as 'percentile'.")
+        return self._replicates
+
+    def heading(self) -> str:
+        resamples = f", {self._plan.n_resamples:,} resamples" if self._plan.resamples else ""
+        return f"{describe_plan(self._plan, self.confidence_level)} for a {self._source}{resamples}"
+
+    def to_frame(self) -> pd.DataFrame:
+        columns = {name: np.asarray(getattr(self._intervals, name)) for name in ("estimate", "standard_error", "low", "high")}
+        return self._cells.frame("method", self._plan.methods, columns | {"status": self._status})
+
+
+def describe_plan(plan: Plan, confidence_level: float) -> str:
+    kind = {"two-sided": "confidence intervals", "less": "upper bounds", "greater": "lower bounds"}
+    return f"{100 * confidence_level:.6g}% {'simultaneous ' * plan.simultaneous}{kind[plan.alternative]}"
+
+
+def checked_plan(method: str | Sequence[str], n_resamples: int, alternative: str, simultaneous: bool, cells: Cells) -> Plan:
+    inputs.check_flag("simultaneous", simultaneous)
+    plan = Plan.of(method, inputs.whole_number("n_resamples", n_resamples, 2), alternative, bool(simultaneous))
+    if plan.resamples:
+        inputs.check_size(len(cells) * plan.n_resamples, "The replicates", "lower n_components or n_resamples, or ask for fewer statistics")
+    return plan
+
+
+def _of_data(data: Array, question: Question, plan: Plan) -> tuple[Sample, Summary]:
+    sample = prepare(data, question)
+    return sample, confidence.summarise(sample, plan, len(data))
+
+
+def _of_covariance(matrix: Array, n: Array, question: Question, plan: Plan) -> tuple[Sample, Summary]:
+    sample = from_covariance(matrix, question)
+    return sample, confidence.summarise(sample, plan, n)
+
+
+_summarise_data = compiled(_of_data, "question", "plan")
+_summarise_covariance = compiled(_of_covariance, "question", "plan")
+_draw = compiled(confidence.draw, "plan", "size")
+_apply_methods = compiled(confidence.apply_methods, "plan")
+_counts = compiled(draws.resample_counts, "n", "n_resamples")
+
+
+def confidence_intervals(
+    data: Any,
+    statistic: StatisticLike | Sequence[StatisticLike] = DEFAULT_STATISTICS,
+    method: str | Sequence[str] = "envelope",
+    n_components: int | None = None,
+    standardize: bool = False,
+    confidence_level: float = 0.95,
+    n_resamples: int = 1999,
+    seed: int = 0,
+    *,
+    alternative: str = "two-sided",
+    simultaneous: bool = False,
+) -> ConfidenceIntervals:
+    """Confidence intervals for statistics of a PCA. One set of resamples serves every method.
+
+    Args:
+        data: an array or a DataFrame, with a row for each observation.
+        statistic: one or several of `eigenvalues`, `eigenvectors`, `loadings`, `variance_ratio`,
+            `cumulative_variance_ratio`, `projector`, or JAX functions of a fit.
+        method: one or several of `envelope`, `percentile`, `basic`, `bca`, `t`, `t_jackknife`,
+            `sandwich`, `normal`, `normal_log`.
+        n_components: how many components to keep; by default min(p, n - 1).
+        standardize: use the correlation matrix, and standardise again in every resample.
+        alternative: `"less"` for upper bounds alone, `"greater"` for lower bounds alone.
+        simultaneous: make each method's intervals hold all together at `confidence_level`.
+    """
+    table = inputs.pca_dataset(data, standardize, least_rows=3)
+    n = len(table.values)
+    question = question_of(statistic, n_components, standardize, table.values.shape)
+    cells = Cells.of(question, table.variables)
+    plan = checked_plan(method, n_resamples, alternative, simultaneous, cells)
+    level, seed = inputs.fraction("confidence_level", confidence_level), inputs.checked_seed(seed)
+
+    with one_blas_thread():
+        sample, summary = _summarise_data(table.values, question, plan)
+    replicates = _replicates(sample, summary, plan, seed) if plan.resamples else None
+    intervals = _apply_methods(sample, summary, replicates, plan, level)
+    status = statuses(sample, summary, replicates, intervals, plan, n)
+    return ConfidenceIntervals(level, plan, cells, intervals, status, replicates, describe(table, standardize), n, seed)
+
+
+def _replicates(sample: Sample, summary: Summary, plan: Plan, seed: int) -> Replicates:
+    with jax.enable_x64(True):
+        total, size = resampling.batches(sample, plan.n_resamples)
+    key = key_of(seed)
+    replicates = joined(lambda start: _draw(key, sample, summary.magnitude, start, plan, size), total, size, "Resampling")
+    return jax.tree.map(lambda each: each[:, : plan.n_resamples], replicates)
+
+
+def intervals_from_covariance(
+    cov: Any,
+    n: int,
+    statistic: StatisticLike | Sequence[StatisticLike] = DEFAULT_STATISTICS,
+    method: str | Sequence[str] = "normal_log",
+    n_components: int | None = None,
+    standardize: bool = False,
+    confidence_level: float = 0.95,
+    *,
+    alternative: str = "two-sided",
+    simultaneous: bool = False,
+) -> ConfidenceIntervals:
+    """Normal-theory intervals from a covariance matrix (divisor n - 1) of n rows, without the rows.
+
+    `method` is `normal_log`, `normal` or both. For a correlation matrix pass `standardize=True`.
+    """
+    table = inputs.covariance_matrix(cov)
+    inputs.check_flag("standardize", standardize)
+    inputs.check_variation(table, np.flatnonzero(np.diag(table.values) <= 0).tolist(), standardize)
+    n = inputs.whole_number("n", n, 2)
+    question = question_of(statistic, n_components, standardize, (n, len(table.variables)))
+    cells = Cells.of(question, table.variables)
+    plan = checked_plan(method, 2, alternative, simultaneous, cells)
+    if needs_rows := [each for each in plan.methods if each not in ("normal", "normal_log")]:
+        raise ValueError(f"method={needs_rows[0]!r} needs more than a covariance matrix; use 'normal' or 'normal_log'.")
+    level = inputs.fraction("confidence_level", confidence_level)
+
+    sample, summary = _summarise_covariance(table.values, n, question, plan)
+    intervals = _apply_methods(sample, summary, None, plan, level)
+    status = statuses(sample, summary, None, intervals, plan, n)
+    source = f"{'correlation' if standardize else 'covariance'} matrix of {n:,} rows"
+    return ConfidenceIntervals(level, plan, cells, intervals, status, None, source, n, 0)

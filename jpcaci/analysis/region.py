@@ -1,0 +1,83 @@
+"""The verb `eigenvector_region`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jpcaci.analysis import inputs
+from jpcaci.analysis.inputs import Dataset, Floats
+from jpcaci.analysis.tables import Tabular
+from jpcaci.core import region
+from jpcaci.core.fit import Fit
+from jpcaci.core.fitting import pca, pca_from_covariance
+from jpcaci.runner.compiling import compiled
+
+_fit_data, _fit_covariance = compiled(pca), compiled(pca_from_covariance)
+_curvatures, _statistic = compiled(region.region_curvatures), compiled(region.region_statistic)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class EigenvectorRegion(Tabular):
+    """The unit vectors a with (n - 1) aᵀ (l S⁻¹ + S / l - 2 I) a ≤ χ²(p - 1)."""
+
+    component: int
+    confidence_level: float
+    critical_value: float
+    _fit: Fit
+    _n: int
+    _data: Dataset
+
+    @property
+    def eigenvector(self) -> Floats:
+        return np.array(self._fit.eigenvectors)[:, self.component - 1]
+
+    def statistic(self, vectors: Any) -> Floats:
+        """The left side, for a vector or for each row of a matrix. Length and sign do not matter."""
+        rows = inputs.matching_rows(vectors, self._data, "vectors").values
+        if not rows.any(1).all():
+            raise ValueError("A zero vector has no direction; give one with a non-zero element.")
+        values = _statistic(self._fit, self.component - 1, self._n, rows / np.abs(rows).max(1, keepdims=True))
+        return values[0] if np.ndim(vectors) == 1 else values
+
+    def contains(self, vectors: Any) -> Any:
+        return self.statistic(vectors) <= self.critical_value
+
+    def heading(self) -> str:
+        return f"{100 * self.confidence_level:.6g}% region for eigenvector {self.component}, by normal theory"
+
+    def to_frame(self) -> pd.DataFrame:
+        """How far the region reaches towards each other eigenvector; 90° means all the way."""
+        curvatures = _curvatures(self._fit, self.component - 1, self._n)
+        sines = np.sqrt(self.critical_value / np.maximum(curvatures, self.critical_value))
+        table = pd.DataFrame({"towards_component": np.arange(1, len(sines) + 1), "degrees": np.degrees(np.arcsin(sines))})
+        return table.drop(index=self.component - 1).reset_index(drop=True)
+
+
+def eigenvector_region(
+    data: Any = None, component: int = 1, confidence_level: float = 0.95, *, cov: Any = None, n: int | None = None
+) -> EigenvectorRegion:
+    """The joint confidence region for a whole eigenvector of the covariance of normal data.
+
+    Give `data`, or else `cov` and `n`. Components count from 1.
+    """
+    from scipy.special import chdtri
+
+    if (data is None) == (cov is None) or (cov is None) != (n is None):
+        raise ValueError("Give either data, or both cov and n.")
+    if cov is None:
+        table = inputs.pca_dataset(data, False, least_rows=2)
+        n, fit = len(table.values), _fit_data(table.values)
+    else:
+        table = inputs.covariance_matrix(cov)
+        n, fit = inputs.whole_number("n", n, 2), _fit_covariance(table.values)
+    p = len(table.variables)
+    if p < 2 or n <= p or fit.variances[-1] <= 0:
+        raise ValueError(
+            "The region needs an invertible covariance matrix of at least 2 variables; add rows, "
+            "or drop the columns that are constant or follow from the others."
+        )
+    component = inputs.whole_number("component", component, 1, p)
+    level = inputs.fraction("confidence_level", confidence_level)
+    return EigenvectorRegion(component, level, float(chdtri(p - 1, 1 - level)), fit, n, table)

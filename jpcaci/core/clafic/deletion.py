@@ -1,0 +1,49 @@
+"""A class's subspace without each of its rows in turn, in the eigenbasis of the whole class."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jpcaci.core.clafic.model import Subspace, is_tied_at_cut
+from jpcaci.core.linalg import spectrum as spectra
+from jpcaci.core.linalg.downdate import downdate
+from jpcaci.core.linalg.products import dot, total
+from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.loops import chunk_size, map_chunks, repair, window
+
+
+def rows_at_once(subspace: Subspace, count: int) -> int:
+    return chunk_size(len(subspace.rows), len(subspace.spectrum.values) * (count + 1))
+
+
+def without_rows(subspace: Subspace, coordinates: Array, start: Array | int, size: int, count: int) -> tuple[Spectrum, Array]:
+    """The first `count` eigenpairs without each of `size` rows, and whether the cut is then tied.
+
+    `coordinates` (m, n) are the rows in the eigenbasis. Vectors beyond the dimension are zero.
+    """
+    weights = window(subspace.weights, start, size)
+    removed = window(coordinates, start, size) * jnp.sqrt(weights)[None]
+    spectrum, trusted = downdate(subspace.spectrum.values, removed, count)
+    kept = jnp.arange(count) < subspace.dimension
+
+    def refit(index: Array) -> tuple[Spectrum, Array]:
+        remaining = subspace.weights.at[start + index].set(0)
+        values, vectors = spectra.of_rows(coordinates.T * jnp.sqrt(remaining)[:, None], subspace.dimension)
+        tied = is_tied_at_cut(values, subspace.dimension, subspace.rows.shape[1])
+        return Spectrum(values[:count], vectors[:, :count]), tied
+
+    doubtful = (weights > 0) & (kept[:, None] & ~trusted).any(0)
+    (values, vectors), tied = repair((spectrum, jnp.zeros(size, bool)), doubtful, refit)
+    return Spectrum(values, jnp.where(kept[None, :, None], vectors, 0)), tied
+
+
+def held_out_scores(subspace: Subspace, count: int) -> Array:
+    """(count, n) each row's squared score, at each dimension, for its class fitted without it."""
+    coordinates = dot(subspace.spectrum.vectors.T, subspace.rows.T)
+    size = rows_at_once(subspace, count)
+
+    def chunk(start: Array | int) -> Array:
+        (values, vectors), _ = without_rows(subspace, coordinates, start, size, count)
+        along = total(vectors * window(coordinates, start, size)[:, None])
+        return jnp.where(values > 0, along**2, 0)  # the other rows may span less than the dimension
+
+    return jnp.cumsum(map_chunks(chunk, len(subspace.rows), size), axis=0)

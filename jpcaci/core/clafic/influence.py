@@ -1,0 +1,121 @@
+"""Influence of one class's rows on the mean margin of a fixed set of rows.
+
+A row moves its own class's subspace alone, so each class is a problem of its own.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jpcaci.core import perturbation
+from jpcaci.core.clafic import deletion
+from jpcaci.core.clafic.model import Subspace, on_scale
+from jpcaci.core.linalg.products import dot
+from jpcaci.core.loops import map_chunks, window
+from jpcaci.core.precision import divide, root
+
+KINDS = ("empirical", "closed_form", "sample")
+_CONTESTED_AT_ONCE = 128
+
+
+class Contest(NamedTuple):
+    """The rows whose margins are averaged, as one class sees them."""
+
+    rows: Array
+    own: Array
+    """(N,) whether the row belongs to this class."""
+    rival: Array
+    """(N,) its best squared score among the classes that are neither this one nor its own."""
+
+    @classmethod
+    def of(cls, rows: Array, labels: Array, squared_scores: Array, label: Array | int) -> "Contest":
+        classes = jnp.arange(squared_scores.shape[1])[None]
+        others = (classes != labels[:, None]) & (classes != label)
+        return cls(rows, labels == label, jnp.where(others, squared_scores, -jnp.inf).max(1))
+
+    def signs(self, squared: Array) -> Array:
+        """(N,) 1 where this class's score adds to the margin, -1 where it takes away, else 0."""
+        return jnp.where(self.own, 1, -(squared >= self.rival).astype(squared.dtype))
+
+
+def _share_of_margin(squared: Array, own: Array, rival: Array, score: str) -> Array:
+    against = jnp.where(squared >= rival, squared, rival)
+    return jnp.where(own, on_scale(squared, score), -on_scale(against, score))
+
+
+def influence(subspace: Subspace, contest: Contest, count: int, kind: str, score: str) -> Array:
+    """(n,) for a class whose dimension is at most `count`; NaN if its cut is tied."""
+    if kind not in KINDS:
+        raise ValueError(f"kind={kind!r} is unknown; use one of {', '.join(KINDS)}.")
+    compute = {"empirical": _by_autodiff, "closed_form": _in_closed_form, "sample": _by_deletion}[kind]
+    values = compute(subspace, contest, count, score) / len(contest.rows)
+    return jnp.where(subspace.is_tied_at_cut(), jnp.nan, values)
+
+
+def _squared_scores(subspace: Subspace, contest: Contest, count: int) -> Array:
+    return (dot(contest.rows, subspace.basis(count)) ** 2).sum(1)
+
+
+def _by_autodiff(subspace: Subspace, contest: Contest, count: int, score: str) -> Array:
+    def margin(weights: Array) -> Array:
+        squared = _squared_scores(subspace._replace(weights=weights), contest, count)
+        return _share_of_margin(squared, contest.own, contest.rival, score).sum()
+
+    slopes = jax.grad(margin)(subspace.weights)
+    return slopes - dot(slopes, subspace.weights)
+
+
+def _in_closed_form(subspace: Subspace, contest: Contest, count: int, score: str) -> Array:
+    squared = _squared_scores(subspace, contest, count)
+    factors = contest.signs(squared)
+    if score == "norm":
+        factors = divide(factors, 2 * root(squared))
+    return perturbation.clafic_scores(subspace.spectrum, subspace.rows, subspace.dimension, count, contest.rows, factors)
+
+
+def _by_deletion(subspace: Subspace, contest: Contest, count: int, score: str) -> Array:
+    """Most rows' shares are linear in the projector, and are summed into one matrix beforehand.
+
+    Only the contested rows, whose best rival could change, are scored again for each deletion.
+    """
+    axes = subspace.spectrum.vectors
+    coordinates = dot(axes.T, subspace.rows.T)
+    kept = jnp.arange(axes.shape[1]) < subspace.dimension
+    rows = dot(contest.rows, axes)
+    squared = dot(rows**2, kept.astype(rows.dtype))
+    signs = contest.signs(squared)
+    linear = signs if score == "squared" else jnp.zeros_like(signs)
+    moment = dot(rows.T, linear[:, None] * rows)
+
+    # A turn of the subspace by t moves a score by at most 2 t √(inside · outside) + t² |x|².
+    length, gap = (rows**2).sum(1), jnp.abs(squared - contest.rival)
+    cross = root(squared * (length - squared))
+    safe_turn = divide(gap, cross + jnp.sqrt(cross**2 + length * gap))
+    safe_turn = jnp.where(contest.own | jnp.isinf(gap), jnp.inf, safe_turn)
+    safe_turn = jnp.where(linear == signs, safe_turn, 0)
+    block = min(_CONTESTED_AT_ONCE, len(rows))
+    size = deletion.rows_at_once(subspace, count)
+
+    def chunk(start: Array | int) -> Array:
+        (_, vectors), tied = deletion.without_rows(subspace, coordinates, start, size, count)
+        flat = vectors.reshape(len(vectors), -1)
+        change = (flat * dot(moment, flat)).sum(0).reshape(count, size).sum(0) - dot(linear, squared)
+        turns = dot((~kept).astype(flat.dtype), flat**2).reshape(count, size).sum(0)
+        contested = safe_turn**2 <= jnp.where(window(subspace.weights, start, size) > 0, turns, 0).max()
+        places = jnp.cumsum(contested)
+
+        def rescore(number: Array, change: Array) -> Array:
+            wanted = number * block + 1 + jnp.arange(block)
+            chosen = jnp.minimum(jnp.searchsorted(places, wanted), len(rows) - 1)
+            before, own, rival, slope = (each[chosen, None] for each in (squared, contest.own, contest.rival, linear))
+            after = (dot(rows[chosen], flat) ** 2).reshape(block, count, size).sum(1)
+            exact = _share_of_margin(after, own, rival, score) - _share_of_margin(before, own, rival, score)
+            return change + dot((wanted <= places[-1]).astype(flat.dtype), exact - slope * (after - before))
+
+        change = lax.fori_loop(0, -(-places[-1] // block), rescore, change)
+        return jnp.where(tied, jnp.nan, change)
+
+    n = (subspace.weights > 0).sum().astype(rows.dtype)
+    return -(n - 1) * map_chunks(chunk, len(subspace.rows), size)

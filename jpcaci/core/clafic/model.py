@@ -1,0 +1,99 @@
+"""Class subspaces, scores and margins."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.tree_util import Partial
+from jax.typing import ArrayLike
+
+from jpcaci.core.arguments import as_matrix, as_weights
+from jpcaci.core.fitting import covariance_times
+from jpcaci.core.linalg import spectrum as spectra
+from jpcaci.core.linalg.derivatives import eigenpairs, without_derivative
+from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.precision import root
+
+SCORES = ("squared", "norm")
+
+
+class Subspace(NamedTuple):
+    """One class. Rows of weight 0 may pad it, so that classes of similar size share compiled code."""
+
+    rows: Array
+    weights: Array
+    """(n,) they sum to 1."""
+    spectrum: Spectrum
+    dimension: Array
+
+    @classmethod
+    def of(cls, rows: Array, weights: Array, dimension: Array | int) -> "Subspace":
+        weights = weights / weights.sum()
+        scaled = rows * jnp.sqrt(jax.lax.stop_gradient(weights))[:, None]
+        return cls(rows, weights, spectra.of_rows(scaled, dimension), jnp.asarray(dimension))
+
+    def basis(self, count: int) -> Array:
+        """(p, count) an orthonormal basis, then zero columns. Differentiable in rows and weights."""
+        values = self.spectrum.values
+        kept = jnp.arange(len(values)) < self.dimension
+        multiply = Partial(covariance_times, self.rows, self.weights, jnp.zeros_like(self.rows[0]))
+        _, vectors = eigenpairs(multiply, self.spectrum, kept, count)
+        return without_derivative(self.is_tied_at_cut(), vectors) * kept[None, :count].astype(values.dtype)
+
+    def is_tied_at_cut(self) -> Array:
+        return is_tied_at_cut(self.spectrum.values, self.dimension, self.rows.shape[1])
+
+
+def is_tied_at_cut(values: Array, dimension: Array, n_features: int) -> Array:
+    """Whether eigenvalue `dimension`, counted from 1, equals the next, which may be an unstored 0."""
+    tied = spectra.tied_neighbours(jnp.append(values, jnp.zeros(1, values.dtype)))
+    return tied[dimension - 1] & (dimension < n_features)
+
+
+def unit_rows(data: ArrayLike) -> Array:
+    """Each row over its length; NaN for a zero row."""
+    data = as_matrix(data)
+    data = data / jax.lax.stop_gradient(jnp.abs(data).max(1, keepdims=True))  # squares stay in range
+    return data / jnp.linalg.norm(data, axis=1, keepdims=True)
+
+
+def fit(data: ArrayLike, labels: ArrayLike, dimensions: Sequence[int], weights: ArrayLike | None = None) -> Array:
+    """(classes, p, max dimension) bases, padded with zero columns, for labels 0, 1, ...
+
+    Differentiable to any order in `data` and `weights`; a tie across a cut gives NaN derivatives.
+    """
+    data, labels = as_matrix(data), jnp.asarray(labels)
+    if labels.shape != data.shape[:1]:
+        raise ValueError(f"labels has shape {labels.shape}; give one for each of the {len(data)} rows.")
+    if not 1 <= min(dimensions) <= max(dimensions) <= min(data.shape):
+        raise ValueError(f"dimensions={dimensions} is impossible; use 1 to {min(data.shape)} a class.")
+    members = jax.nn.one_hot(labels, len(dimensions), dtype=data.dtype, axis=0) * as_weights(weights, data)[None]
+
+    def basis(weights: Array, dimension: Array) -> Array:
+        return Subspace.of(data, weights, dimension).basis(max(dimensions))
+
+    return jax.vmap(basis)(members, jnp.asarray(dimensions))
+
+
+def class_scores(bases: Array, data: Array, score: str = "squared") -> Array:
+    """(n, classes) xᵀ P_c x, or its square root for `score="norm"`."""
+    if data.shape[1] != bases.shape[1]:
+        raise ValueError(f"data has {data.shape[1]} features; give the model's {bases.shape[1]}.")
+    n_classes, p, count = bases.shape
+    coordinates = dot(data, jnp.moveaxis(bases, 0, 1).reshape(p, -1))
+    return on_scale((coordinates**2).reshape(-1, n_classes, count).sum(2), score)
+
+
+def on_scale(squared: Array, score: str) -> Array:
+    if score not in SCORES:
+        raise ValueError(f"score={score!r} is unknown; use 'squared' or 'norm'.")
+    return squared if score == "squared" else root(squared)
+
+
+def margins(scores: Array, labels: Array) -> Array:
+    """(n,) each row's score for its own class, less its best score for another."""
+    own = jax.nn.one_hot(labels, scores.shape[1], dtype=bool)
+    return jnp.where(own, scores, 0).sum(1) - jnp.where(own, -jnp.inf, scores).max(1)

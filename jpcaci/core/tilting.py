@@ -1,0 +1,74 @@
+"""A PCA statistic's derivatives in the weights of given points, by autodiff or in closed form.
+
+The sample enters through its spectrum alone, so a point costs the same whatever n is.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.tree_util import Partial
+
+from jpcaci.core import perturbation
+from jpcaci.core.decomposition import STREAMED_FLOATS, Frame
+from jpcaci.core.fitting import covariance_times, differentiable_fit
+from jpcaci.core.functional import derivative
+from jpcaci.core.linalg.products import dot
+from jpcaci.core.loops import chunk_size, map_chunks, window
+from jpcaci.core.sample import Sample
+
+
+def tilted(sample: Sample, points: Array, weights: Array) -> Array:
+    """The cells of the distribution (1 - Σw) F + Σ w_i δ(point_i), for derivatives at w = 0."""
+    question, spectrum = sample.question, sample.whole.spectrum
+    factor = jnp.sqrt(spectrum.values)[:, None] * spectrum.vectors.T
+    rest, mean = 1 - weights.sum(), dot(weights, points)
+    variances = rest * (factor**2).sum(0) + dot(weights, points**2) - mean**2
+    multiply = Partial(_mixture_times, factor, rest, points, weights, mean)
+    # Ties are marked for each cell by `probes`; a NaN here would spread to other cells.
+    fit = differentiable_fit(
+        multiply, variances, spectrum, question.count, question.standardize, sample.unit, mark_ties=False
+    )
+    return question.evaluate(fit)
+
+
+def _mixture_times(factor: Array, rest: Array, points: Array, weights: Array, mean: Array, block: Array) -> Array:
+    return rest * dot(factor.T, dot(factor, block)) + covariance_times(points, weights, mean, block)
+
+
+def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int = 1) -> Array:
+    """(k, n) derivatives towards each row of `data`, which need not belong to the sample."""
+    # Reverse mode serves all rows in one pass, but lets one cell's NaN reach the others.
+    reverse = order == 1 and sample.n_cells == 1
+    n, p = data.shape
+    size = chunk_size(n, p, at_least=p, budget=STREAMED_FLOATS) if reverse else rows_at_once(sample, n)
+
+    def towards(point: Array) -> Array:
+        return derivative(lambda weight: tilted(sample, point[None], weight[None]), order, point)
+
+    def chunk(start: Array | int) -> Array:
+        points = points_of(frame, sample, data, start, size)
+        if reverse:
+            return jax.grad(lambda weights: tilted(sample, points, weights)[0])(jnp.zeros(size, data.dtype))[None]
+        return jax.vmap(towards, 0, -1)(points)
+
+    return map_chunks(chunk, n, size)
+
+
+def in_closed_form(frame: Frame, sample: Sample, data: Array) -> Array:
+    """(k, n) the first derivatives from the perturbation formulas."""
+    size = rows_at_once(sample, len(data))
+    return map_chunks(lambda start: closed_form_of(sample, points_of(frame, sample, data, start, size)), len(data), size)
+
+
+def closed_form_of(sample: Sample, points: Array) -> Array:
+    question = sample.question
+    changes = perturbation.influence(sample.whole.spectrum, points.T, question.count, question.standardize)
+    return jnp.concatenate(question.differentiate(sample.fit(), changes))
+
+
+def points_of(frame: Frame, sample: Sample, data: Array, start: Array | int, size: int) -> Array:
+    return sample.whole.points(frame.rows(window(data, start, size, axis=0)))
+
+
+def rows_at_once(sample: Sample, n: int) -> int:
+    return chunk_size(n, max(sample.n_cells, sample.n_variables * sample.question.count))

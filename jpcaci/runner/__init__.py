@@ -1,0 +1,1 @@
+"""Running the core: compiled in float64, on every core, with progress."""

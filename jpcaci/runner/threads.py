@@ -1,0 +1,80 @@
+"""Batches on every core. XLA hardly threads small kernels, but it releases the interpreter."""
+
+import collections
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import threadpoolctl
+
+from jpcaci.runner.progress import progress_bar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def worker_count() -> int:
+    """The cores that this process may use; one worker is enough to feed an accelerator."""
+    if jax.default_backend() != "cpu":
+        return 1
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@functools.cache
+def _thread_pools() -> threadpoolctl.ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # JAX uses SciPy's LAPACK, which must be loaded to be found
+
+    return threadpoolctl.ThreadpoolController()
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
+    """BLAS threads that compete with XLA's for a core slow an eigensolver a hundredfold."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> Iterator[Result]:
+    """`work(item)` for each item, in order. Only a few results are held at a time."""
+    workers = min(worker_count(), len(items))
+    with one_blas_thread(), progress_bar(description, len(items)) as advance:
+        if workers == 1:
+            results: Iterator[Result] = map(work, items)
+        else:
+            results = _pooled(work, items, workers)
+        for result in results:
+            advance()
+            yield result
+
+
+def _pooled(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(workers)
+    pending: collections.deque[Future[Result]] = collections.deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def joined(work: Callable[[int], Result], total: int, size: int, description: str) -> Result:
+    """Join `work(start)`, which covers `size` ≤ `total` items on its last axis, in parallel."""
+    starts = [min(start, total - size) for start in range(0, total, size)]
+    whole: Any = None
+    for part, start in zip(in_parallel(work, starts, description), starts, strict=True):
+        if size == total:
+            whole = part
+            continue
+        if whole is None:
+            whole = jax.tree.map(lambda each: np.empty((*each.shape[:-1], total), each.dtype), part)
+        for target, source in zip(jax.tree.leaves(whole), jax.tree.leaves(part), strict=True):
+            target[..., start : start + size] = source
+    return whole
