@@ -5,8 +5,12 @@ JAX functions beneath them.
 """
 
 from jpcaci import core, populations
+from jpcaci.analysis.clafic.model import clafic
 from jpcaci.analysis.components import pca
 from jpcaci.analysis.coverage import coverage_study
+from jpcaci.analysis.influence.rows import compare_influence, influence
+from jpcaci.analysis.influence.sets import set_influence, smallest_set
+from jpcaci.analysis.influence.summary import influence_summary
 from jpcaci.analysis.intervals import confidence_intervals, intervals_from_covariance
 from jpcaci.analysis.region import eigenvector_region
 from jpcaci.core import Functional, Statistic
@@ -22,5 +26,11 @@ __all__ = [
     "eigenvector_region",
     "intervals_from_covariance",
     "pca",
+    "clafic",
+    "compare_influence",
+    "influence",
+    "influence_summary",
+    "set_influence",
+    "smallest_set",
     "populations",
 ]

@@ -151,6 +151,17 @@ def whole_number(name: str, value: Any, least: int, most: int = 2**31 - 1) -> in
     return int(value)
 
 
+def row_positions(name: str, rows: Any, n: int) -> NDArray[np.intp]:
+    """Distinct positions among n rows, from positions or from a boolean mask."""
+    positions = np.asarray(sorted(rows) if isinstance(rows, set) else rows)
+    if positions.dtype == bool and positions.shape == (n,):
+        positions = np.flatnonzero(positions)
+    valid = positions.ndim == 1 and positions.dtype.kind in "iu" and len(positions) > 0
+    if not valid or positions.min() < 0 or positions.max() >= n or len(set(positions)) < len(positions):
+        raise ValueError(f"{name} is impossible; use positions from 0 to {n - 1}, each at most once.")
+    return positions
+
+
 def checked_seed(seed: Any) -> int:
     return whole_number("seed", seed, 0, 2**63 - 1)
 

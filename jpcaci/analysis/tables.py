@@ -73,10 +73,8 @@ def printable(text: object) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
 
 
-def render(frame: pd.DataFrame, most_rows: int | None = None) -> str:
+def render(frame: pd.DataFrame, hidden: int = 0) -> str:
     """A table as aligned text. Long `status` entries become numbered notes below it."""
-    hidden = 0 if most_rows is None else max(len(frame) - most_rows, 0)
-    frame = frame.iloc[: len(frame) - hidden]
     notes: dict[str, int] = {}
 
     def cell(name: str, value: Any) -> str:
@@ -98,6 +96,7 @@ def render(frame: pd.DataFrame, most_rows: int | None = None) -> str:
     return "\n".join([*lines, *(f"[{number}] {printable(note)}" for note, number in notes.items())])
 
 
+_ROWS_SHOWN = 60
 _SHARES = ("coverage", "mcse", "miss_low", "miss_high")
 
 
@@ -110,5 +109,12 @@ class Tabular(abc.ABC):
     @abc.abstractmethod
     def to_frame(self) -> pd.DataFrame: ...
 
+    def head(self, n_rows: int) -> tuple[pd.DataFrame, int]:
+        """The first rows of the table, and its full length."""
+        frame = self.to_frame()
+        return frame.head(n_rows), len(frame)
+
     def __repr__(self) -> str:
-        return f"{self.heading()}\n{render(self.to_frame(), most_rows=60)}"
+        frame, length = self.head(_ROWS_SHOWN)
+        heading = "\n".join(map(printable, self.heading().split("\n")))
+        return f"{heading}\n{render(frame, length - len(frame))}"

@@ -7,6 +7,9 @@ leave without an answer is NaN; `undefined_cells` says which.
 
 
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -22,7 +25,7 @@ from jpcaci.core.loops import map_chunks
 from jpcaci.core.sample import Question, Sample, prepare, survey
 from jpcaci.core.statistics import StatisticLike
 
-KINDS = ("empirical", "closed_form", "sample", "second_order")
+KINDS = ("empirical", "closed_form", "sample", "second_derivative", "second_order")
 
 
 def influence(
@@ -34,11 +37,12 @@ def influence(
     standardize: bool = False,
     points: ArrayLike | None = None,
 ) -> Array:
-    """The influence of the rows of `data`, or of other `points`, by one of four `kind`s.
+    """The influence of the rows of `data`, or of other `points`, by one of five `kind`s.
 
     - `"empirical"`: d/dε θ((1 - ε) F + ε δ_x) at 0, by autodiff.
     - `"closed_form"`: the same, by the perturbation formulas.
     - `"sample"`: -(n - 1) (θ without the row - θ), exactly.
+    - `"second_derivative"`: d²/dε² along the same path, by autodiff.
     - `"second_order"`: the sample influence to second order: θ' - θ'' / (2 (n - 1)).
 
     >>> influence(jnp.array([[-2.0], [0.0], [0.0], [2.0]])).round(4).ravel().tolist()
@@ -78,24 +82,21 @@ def of_functional(data: Array, points: Array | None, statistic: Functional, kind
     if kind == "sample":
         estimate = statistic(data, as_weights(None, data)).reshape(-1, 1)
         return (len(data) - 1) * (estimate - functional.leave_one_out(statistic, data))
-    values = functional.empirical(statistic, data, points)
-    if kind == "second_order":
-        return _to_second_order(values, functional.second_derivative(statistic, data, points), len(data))
-    return values
+    by_order = {1: functional.empirical, 2: functional.second_derivative}
+    return _combine(lambda order: by_order[order](statistic, data, points), len(data), kind)
 
 
 def by_derivatives(frame: Frame, sample: Sample, points: Array, n: Array | int, kind: str) -> Array:
     """(k, points) for a sample of n rows."""
     if kind == "closed_form":
         return tilting.in_closed_form(frame, sample, points)
-    values = tilting.by_autodiff(frame, sample, points)
-    if kind == "second_order":
-        return _to_second_order(values, tilting.by_autodiff(frame, sample, points, order=2), n)
-    return values
+    return _combine(lambda order: tilting.by_autodiff(frame, sample, points, order), n, kind)
 
 
-def _to_second_order(first: Array, second: Array, n: Array | int) -> Array:
-    return first - second / (2 * (n - 1))  # deleting a row is the step ε = -1 / (n - 1)
+def _combine(derivative: Callable[[int], Array], n: Array | int, kind: str) -> Array:
+    if kind == "second_order":  # deleting a row is the step ε = -1 / (n - 1)
+        return derivative(1) - derivative(2) / (2 * (n - 1))
+    return derivative(1 if kind == "empirical" else 2)
 
 
 def by_deletion(sample: Sample, first: Array | int, length: int) -> Array:
@@ -120,16 +121,14 @@ def undefined_cells(sample: Sample, kind: str, linked: Array | None = None) -> A
     undefined = found.on_vectors
     if kind != "sample":
         undefined |= found.on_values
-    if kind == "second_order":
+    if kind.startswith("second"):
         undefined |= found.on_values_squared
     return undefined
 
 
-def as_functional(question: Question, reference: Array) -> Functional:
-    """A statistic of a fit as a function of (data, weights), in the signs of `reference`."""
-
-    def of_rows(data: Array, weights: Array) -> Array:
-        options = {"n_components": question.count, "standardize": question.standardize}
-        return question.evaluate(pca(data, weights, ddof=0, reference=reference, **options))  # type: ignore[arg-type]
-
-    return Functional(of_rows)
+def of_kept_rows(data: Array, weights: Array, reference: Array, question: Question, ddof: int) -> Array:
+    """The cells of the rows with positive weight, whose number less `ddof` is the divisor."""
+    fit = pca(data, weights, n_components=question.count, standardize=question.standardize, ddof=0, reference=reference)
+    kept = (weights > 0).sum().astype(data.dtype)
+    factor = 1 if question.standardize else jnp.sqrt(kept / (kept - ddof))
+    return question.evaluate(replace(fit, unit=fit.unit * factor))

@@ -12,7 +12,10 @@ import jax
 import numpy as np
 import threadpoolctl
 
+from jpcaci.core.loops import chunk_size
 from jpcaci.runner.progress import progress_bar
+
+_FLOATS_PER_SPAN = 2**19
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -63,6 +66,11 @@ def _pooled(work: Callable[[Item], Result], items: Sequence[Item], workers: int)
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def span_length(total: int, floats_each: int) -> int:
+    """How many of `total` items to hand to a worker at a time."""
+    return chunk_size(total, floats_each, budget=_FLOATS_PER_SPAN)
 
 
 def joined(work: Callable[[int], Result], total: int, size: int, description: str) -> Result:

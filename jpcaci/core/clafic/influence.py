@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jpcaci.core import perturbation
 from jpcaci.core.clafic import deletion
-from jpcaci.core.clafic.model import Subspace, on_scale
+from jpcaci.core.clafic.model import Subspace, check_score, on_scale
 from jpcaci.core.linalg.products import dot
 from jpcaci.core.loops import map_chunks, window
 from jpcaci.core.precision import divide, root
@@ -49,6 +49,7 @@ def influence(subspace: Subspace, contest: Contest, count: int, kind: str, score
     """(n,) for a class whose dimension is at most `count`; NaN if its cut is tied."""
     if kind not in KINDS:
         raise ValueError(f"kind={kind!r} is unknown; use one of {', '.join(KINDS)}.")
+    check_score(score)
     compute = {"empirical": _by_autodiff, "closed_form": _in_closed_form, "sample": _by_deletion}[kind]
     values = compute(subspace, contest, count, score) / len(contest.rows)
     return jnp.where(subspace.is_tied_at_cut(), jnp.nan, values)

@@ -87,9 +87,13 @@ def class_scores(bases: Array, data: Array, score: str = "squared") -> Array:
     return on_scale((coordinates**2).reshape(-1, n_classes, count).sum(2), score)
 
 
-def on_scale(squared: Array, score: str) -> Array:
+def check_score(score: str) -> None:
     if score not in SCORES:
         raise ValueError(f"score={score!r} is unknown; use 'squared' or 'norm'.")
+
+
+def on_scale(squared: Array, score: str) -> Array:
+    check_score(score)
     return squared if score == "squared" else root(squared)
 
 

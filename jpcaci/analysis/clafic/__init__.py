@@ -1,0 +1,1 @@
+"""The CLAFIC subspace classifier and its diagnostics."""

@@ -1,0 +1,98 @@
+"""The multiple-case diagnosis: which rows move the class subspaces in the same way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from jpcaci.analysis import inputs
+from jpcaci.analysis.clafic.classes import Positions
+from jpcaci.analysis.inputs import Floats
+from jpcaci.analysis.tables import Tabular
+from jpcaci.core.clafic import patterns as core
+from jpcaci.core.clafic.model import Subspace
+from jpcaci.runner.compiling import compiled
+from jpcaci.runner.threads import in_parallel
+
+LARGEST_PROBLEM = 10_000
+
+_patterns = compiled(core.patterns, "counts")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class InfluencePatterns(Tabular):
+    """A PCA (divisor n - 1) of the vech of each row's influence on the projectors."""
+
+    eigenvalues: Floats
+    """All of them, largest first."""
+    scores: Floats
+    """(n, patterns) each row on the leading patterns."""
+    _index: pd.Index
+    _labels: np.ndarray
+
+    @property
+    def cumulative_variance_ratio(self) -> Floats:
+        running = np.cumsum(self.eigenvalues)
+        return running / running[-1] if running[-1] > 0 else np.ones_like(running)
+
+    def groups(self, min_cosine: float = 0.9, variance_share: float = 0.9) -> list[Positions]:
+        """The positions of influential rows that point the same way, strongest group first.
+
+        Directions are compared on the leading patterns that hold `variance_share`. A row counts
+        as influential if its length there is above the root mean square. The strongest row not
+        yet in a group gathers all those whose cosine with it is at least `min_cosine`.
+        """
+        inputs.fraction("min_cosine", min_cosine, 0.9)
+        leading = np.searchsorted(self.cumulative_variance_ratio, inputs.fraction("variance_share", variance_share, 0.9))
+        scores = self.scores[:, : leading + 1]
+        lengths = np.linalg.norm(scores, axis=1)
+        free = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths**2 > np.mean(lengths**2))]
+        groups = []
+        while len(free):
+            near = scores[free] @ scores[free[0]] >= min_cosine * lengths[free] * lengths[free[0]]
+            near[0] = True
+            groups.append(free[near])
+            free = free[~near]
+        return [group for group in groups if len(group) > 1]
+
+    def heading(self) -> str:
+        leading = zip(self.eigenvalues[:3], self.cumulative_variance_ratio, strict=False)
+        return "Patterns of influence. Eigenvalues (cumulative share): " + ", ".join(f"{value:.6g} ({share:.1%})" for value, share in leading)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each row's group, if it has one, and its scores on the first three patterns."""
+        group = pd.array([None] * len(self._index), "Int64")
+        for number, members in enumerate(self.groups(), 1):
+            group[members] = number
+        scores = {f"pattern_{k + 1}": column for k, column in enumerate(self.scores.T[:3])}
+        return pd.DataFrame({"row": self._index.to_flat_index(), "label": self._labels, "group": group} | scores)
+
+
+def influence_patterns(
+    subspaces: Sequence[Subspace], counts: Sequence[int], codes: Positions, n_patterns: int, index: pd.Index, labels: np.ndarray
+) -> InfluencePatterns:
+    n, p = len(codes), subspaces[0].rows.shape[1]
+    # With more than two classes, each class's vectors fill columns of their own.
+    blocks = [[0, 1]] if len(subspaces) == 2 else [[code] for code in range(len(subspaces))]
+    for block in blocks:
+        size = core.problem_size(sum(len(subspaces[c].rows) for c in block), p, [counts[c] for c in block])
+        if size > LARGEST_PROBLEM:
+            raise ValueError(f"The patterns need a matrix of order {size:,}, and the limit is {LARGEST_PROBLEM:,}; fit fewer rows or dimensions.")
+
+    def solve(block: list[int]) -> tuple[Floats, Floats]:
+        squares, padded = _patterns([subspaces[c] for c in block], tuple(counts[c] for c in block))
+        real = np.concatenate([np.asarray(subspaces[c].weights) > 0 for c in block])
+        return squares, padded[real, :n_patterns]
+
+    results = list(in_parallel(solve, blocks, "Finding patterns"))
+    leading = [(value, number, k) for number, (squares, part) in enumerate(results) for k, value in enumerate(squares[: part.shape[1]])]
+    rank = min(n - 1, len(blocks) * p * (p + 1) // 2)
+    chosen = sorted(leading, reverse=True)[: min(n_patterns, rank)]
+    scores = np.zeros((n, len(chosen)))
+    for column, (_, number, k) in enumerate(chosen):
+        part = results[number][1][:, k]
+        members = np.concatenate([np.flatnonzero(codes == c) for c in blocks[number]])
+        scores[members, column] = part * np.sign(part[np.abs(part).argmax()])
+    squares = np.concatenate([*(each for each, _ in results), np.zeros(rank)])
+    return InfluencePatterns(np.sort(squares)[::-1][:rank] / (n - 1), scores, index, labels)

@@ -1,0 +1,1 @@
+"""Which rows a statistic hangs on."""

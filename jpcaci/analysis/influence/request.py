@@ -1,0 +1,112 @@
+"""What the influence verbs share: the checked request, and what ties mean for it."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jpcaci.analysis import inputs
+from jpcaci.analysis.callables import checked_functional, question_of
+from jpcaci.analysis.components import describe
+from jpcaci.analysis.inputs import Dataset, Floats
+from jpcaci.analysis.tables import Cells
+from jpcaci.core import row_influence
+from jpcaci.core.arguments import as_weights
+from jpcaci.core.decomposition import Frame
+from jpcaci.core.functional import Functional
+from jpcaci.core.linalg.spectrum import tied_neighbours
+from jpcaci.core.sample import Question, Sample, survey
+from jpcaci.core.statistics import StatisticLike
+from jpcaci.runner.compiling import compiled
+from jpcaci.runner.threads import one_blas_thread
+
+
+class UndefinedInfluenceWarning(RuntimeWarning):
+    """Some influence values do not exist, and are NaN."""
+
+
+def _survey_and_estimate(data: Array, question: Question) -> tuple[Frame, Sample, Array]:
+    frame, sample = survey(data, question, 0, question.count)
+    return frame, sample, sample.evaluate()
+
+
+_survey = compiled(_survey_and_estimate, "question")
+_undefined_cells = compiled(row_influence.undefined_cells, "kind")
+_evaluate = compiled(lambda data, functional: functional(data, as_weights(None, data)), "functional")
+
+
+@dataclass(frozen=True)
+class OfFunctional:
+    table: Dataset
+    functional: Functional
+    estimate: Floats
+
+    @property
+    def cells(self) -> Cells:
+        return Cells({self.functional.name: self.estimate.shape}, self.table.variables)
+
+    @property
+    def subject(self) -> str:
+        return f"{self.functional.name} of {len(self.table.values):,} rows"
+
+
+@dataclass(frozen=True)
+class OfFit:
+    table: Dataset
+    frame: Frame
+    sample: Sample
+    cells: Cells
+    estimate: Floats
+
+    @property
+    def subject(self) -> str:
+        question = self.sample.question
+        return f"{question.statistics[0].name}, in a {describe(self.table, question.standardize)}"
+
+    def undefined_cells(self, kind: str) -> NDArray[np.bool_]:
+        """The cells that ties leave without influence. A tie across the cut is an error."""
+        count = self.sample.question.count
+        tied = np.asarray(tied_neighbours(self.sample.whole.spectrum.values))
+        undefined = np.zeros(len(self.cells), bool)
+        starts = np.flatnonzero(tied & ~np.append(False, tied[:-1]))
+        for first in starts[starts < count][::-1]:
+            last = first + np.argmin(np.append(tied[first:], False))
+            affected = _undefined_cells(self.sample, kind, (first <= np.arange(len(tied))) & (np.arange(len(tied)) < last))
+            if affected.any() and last >= count:
+                raise ValueError(
+                    f"Components {count} and {count + 1} have tied eigenvalues, so the cut between "
+                    f"them is arbitrary and the statistic has no derivative. Choose an n_components "
+                    f"that keeps all or none of components {first + 1} to {last + 1}."
+                )
+            if affected.any():
+                warn(
+                    f"Components {first + 1} {'and' if last == first + 1 else 'to'} {last + 1} have "
+                    "tied eigenvalues, so what tells them apart has no influence and is NaN. Their "
+                    "projector and the sum of their eigenvalues have one."
+                )
+            undefined |= affected
+        return undefined
+
+
+def request(data: Any, statistic: StatisticLike | Functional, n_components: int | None, standardize: bool) -> OfFit | OfFunctional:
+    if isinstance(statistic, Functional):
+        if n_components is not None or standardize:
+            raise ValueError("A Functional does its own fitting; pass n_components and standardize inside it.")
+        table = inputs.dataset(data, least_rows=2)
+        functional = checked_functional(statistic, table.values.shape)
+        return OfFunctional(table, functional, _evaluate(table.values, functional))
+    if isinstance(statistic, list | tuple):
+        raise ValueError("statistic is a list; influence takes one statistic at a time.")
+    table = inputs.pca_dataset(data, standardize, least_rows=2)
+    question = question_of(statistic, n_components, standardize, table.values.shape)
+    cells = Cells.of(question, table.variables)
+    with one_blas_thread():
+        frame, sample, estimate = _survey(table.values, question)
+    return OfFit(table, frame, sample, cells, estimate.reshape(next(iter(cells.shapes.values()))))
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, UndefinedInfluenceWarning, stacklevel=4)

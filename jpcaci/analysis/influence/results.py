@@ -1,0 +1,74 @@
+"""Influence values, and how far the kinds of influence agree."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from jpcaci.analysis.inputs import Floats
+from jpcaci.analysis.tables import Cells, Tabular
+
+COMPARED_KINDS = ("empirical", "closed_form", "sample")
+_TOP_ROWS = 5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Influence(Tabular):
+    values: Floats
+    """(n, *shape of the statistic), in the rows' order."""
+    estimate: Floats
+    kind: str
+    index: pd.Index
+    cells: Cells
+    subject: str
+
+    def heading(self) -> str:
+        return f"Influence ({self.kind}) on {self.subject}"
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.cells.frame("row", self.index, {"influence": self.values.reshape(len(self.index), -1)})
+
+    def head(self, n_rows: int) -> tuple[pd.DataFrame, int]:
+        few = -(-n_rows // len(self.cells))  # the whole table may have millions of rows
+        values = self.values[:few].reshape(-1, len(self.cells))
+        return self.cells.frame("row", self.index[:few], {"influence": values}).head(n_rows), self.values.size
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Tabular):
+    """The agreement of each pair of kinds, for each cell of the statistic."""
+
+    influences: Mapping[str, Influence]
+
+    def heading(self) -> str:
+        return f"Kinds of influence on {next(iter(self.influences.values())).subject}, compared"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The largest difference, the correlation, Spearman's, and the share of the five most
+        influential rows that both kinds name."""
+        pairs = list(itertools.combinations(self.influences.values(), 2))
+        rows = [_agreement(*(each.values.reshape(len(each.index), -1) for each in pair)) for pair in pairs]
+        columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        return pairs[0][0].cells.frame("kinds", [f"{a.kind} vs {b.kind}" for a, b in pairs], columns)
+
+
+def _agreement(first: Floats, second: Floats) -> dict[str, Floats]:
+    difference = np.abs(first - second).max(0)
+    ranks = [pd.DataFrame(each).rank().to_numpy() for each in (first, second)]
+    tops = [np.argsort(-np.abs(each), axis=0, kind="stable")[:_TOP_ROWS] for each in (first, second)]
+    shared = (tops[0][:, None] == tops[1]).any(1).mean(0)
+    return {
+        "largest_difference": difference,
+        "correlation": _correlation(first, second),
+        "rank_correlation": _correlation(*ranks),
+        "top_rows_shared": np.where(np.isnan(difference), np.nan, shared),
+    }
+
+
+def _correlation(first: Floats, second: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):  # a constant has no correlation
+        a, b = (each / np.abs(each).max(0) for each in (first, second))
+        a, b = a - a.mean(0), b - b.mean(0)
+        return (a * b).sum(0) / np.sqrt((a * a).sum(0) * (b * b).sum(0))
