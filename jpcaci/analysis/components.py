@@ -10,7 +10,9 @@ from jax import Array
 
 from jpcaci.analysis.inputs import Dataset, Floats, matching_rows, pca_dataset
 from jpcaci.analysis.tables import Tabular
-from jpcaci.core.sample import Question, survey
+from jpcaci.core.decomposition import Frame
+from jpcaci.core.sample import Question, Sample
+from jpcaci.runner import surveys
 from jpcaci.runner.compiling import compiled
 
 _ATTRIBUTES = ("eigenvalues", "eigenvectors", "loadings", "variance_ratio", "cumulative_variance_ratio", "total_variance")
@@ -65,17 +67,24 @@ def describe(data: Dataset, standardize: bool) -> str:
     return f"{'correlation' if standardize else 'covariance'} PCA of {n:,} rows and {p} variables"
 
 
-def _attributes(data: Array, question: Question) -> dict[str, Array]:
-    frame, sample = survey(data, question, 1, question.count)
-    fit, n = sample.fit(), len(data)
+def survey(table: Dataset, question: Question, ddof: int, scalar: bool = False) -> surveys.Survey:
+    """Decompose `table`. Finite moments show that it is finite, which saves a pass over it."""
+    if quick := surveys.in_one_pass(table.values, question, ddof, scalar):
+        return quick
+    table.check_finite()
+    return surveys.carefully(table.values, question, ddof)
+
+
+def _attributes(frame: Frame, sample: Sample, n: Array) -> dict[str, Array]:
+    fit = sample.fit()
     deviations = sample.whole.scale * frame.units * (n / (n - 1)) ** 0.5
     return {name: getattr(fit, name) for name in _ATTRIBUTES} | {
         "mean": frame.origin + sample.whole.mean * frame.units,
-        "scale": deviations if question.standardize else sample.whole.scale,
+        "scale": deviations if sample.question.standardize else sample.whole.scale,
     }
 
 
-_fit = compiled(_attributes, "question")
+_fit = compiled(_attributes)
 
 
 def pca(data: Any, n_components: int | None = None, standardize: bool = False) -> PCA:
@@ -86,9 +95,10 @@ def pca(data: Any, n_components: int | None = None, standardize: bool = False) -
     >>> pca([[2, 0], [-2, 0], [0, 1], [0, -1]]).variance_ratio.round(6).tolist()
     [0.8, 0.2]
     """
-    table = pca_dataset(data, standardize, least_rows=2)
+    table = pca_dataset(data, standardize, least_rows=2, finite=False)
     question = Question.of("eigenvalues", n_components, bool(standardize), table.values.shape)
-    attributes = {name: np.array(each) for name, each in _fit(table.values, question).items()}
+    frame, sample, _, _ = survey(table, question, ddof=1)
+    attributes = {name: np.array(each) for name, each in _fit(frame, sample, len(table.values)).items()}
     if not np.isfinite(attributes["eigenvalues"]).all():
         warnings.warn("The eigenvalues lie outside the range of float64; change the data's unit to get them.", RuntimeWarning, stacklevel=2)
     return PCA(**attributes, standardize=bool(standardize), _data=table)

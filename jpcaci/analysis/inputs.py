@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,21 @@ class Dataset:
     is_named: bool
     """The variables' names are the user's, not x1, x2, ..."""
 
+    def column(self, j: int) -> str:
+        return f"Column {self.variables[j]!r}" + ("" if self.is_named else f" (index {j})")
 
-def dataset(data: Any, name: str = "data", least_rows: int = 1) -> Dataset:
-    """A table of finite real numbers, from an array or a DataFrame."""
+    def check_finite(self, name: str = "data") -> None:
+        if not np.isfinite(self.values).all():
+            row, j = np.argwhere(~np.isfinite(self.values))[0]
+            found = "a missing value (NaN)" if np.isnan(self.values[row, j]) else "an infinite value"
+            raise ValueError(
+                f"{self.column(j)} of {name} has {found} in row {self.index[row]}; "
+                "drop the row or fill in the value."
+            )
+
+
+def dataset(data: Any, name: str = "data", least_rows: int = 1, finite: bool = True) -> Dataset:
+    """A table of real numbers, from an array or a DataFrame; checked to be `finite` by default."""
     is_named = isinstance(data, pd.DataFrame)
     table = data if is_named else _as_array(data, name)
     if table.ndim != 2 or table.shape[1] == 0:
@@ -39,22 +51,17 @@ def dataset(data: Any, name: str = "data", least_rows: int = 1) -> Dataset:
     variables = tuple(table.columns) if is_named else tuple(f"x{j + 1}" for j in range(p))
     index = table.index if is_named else pd.RangeIndex(n)
 
-    def column(j: int) -> str:
-        return f"Column {variables[j]!r} of {name}" + ("" if is_named else f" (index {j})")
-
+    result = Dataset(np.empty((0, p)), variables, index, is_named)
     if is_named or table.dtype.kind not in "biuf":
         frame = table if is_named else pd.DataFrame(table)
         for j, dtype in enumerate(frame.dtypes):
             if dtype.kind not in "biuf":
-                _check_numbers(frame.iloc[:, j], column(j))
+                _check_numbers(frame.iloc[:, j], f"{result.column(j)} of {name}")
         table = frame.to_numpy(np.float64, na_value=np.nan)
-    values = np.asarray(table, np.float64)
-
-    if not np.isfinite(values).all():
-        row, j = np.argwhere(~np.isfinite(values))[0]
-        found = "a missing value (NaN)" if np.isnan(values[row, j]) else "an infinite value"
-        raise ValueError(f"{column(j)} has {found} in row {index[row]}; drop the row or fill in the value.")
-    return Dataset(values, variables, index, is_named)
+    result = replace(result, values=np.asarray(table, np.float64))
+    if finite:
+        result.check_finite(name)
+    return result
 
 
 def _as_array(data: Any, name: str) -> NDArray[Any]:
@@ -81,10 +88,10 @@ def _check_numbers(values: pd.Series, column: str) -> None:
             )
 
 
-def pca_dataset(data: Any, standardize: bool, least_rows: int) -> Dataset:
+def pca_dataset(data: Any, standardize: bool, least_rows: int, finite: bool = True) -> Dataset:
     """A `dataset` that has the variation that a PCA needs."""
     check_flag("standardize", standardize)
-    table = dataset(data, least_rows=least_rows)
+    table = dataset(data, least_rows=least_rows, finite=finite)
     values = table.values
     # The first rows nearly always settle it, without a pass over the data.
     suspects = np.flatnonzero((values[:32] == values[0]).all(0))
@@ -95,9 +102,8 @@ def pca_dataset(data: Any, standardize: bool, least_rows: int) -> Dataset:
 
 def check_variation(table: Dataset, constant: Sequence[int], standardize: bool) -> None:
     if standardize and len(constant):
-        j = constant[0]
         raise ValueError(
-            f"Column {table.variables[j]!r}{'' if table.is_named else f' (index {j})'} is constant, "
+            f"{table.column(constant[0])} is constant, "
             "so it has no correlations; drop the column, or do not standardize."
         )
     if len(constant) == len(table.variables):

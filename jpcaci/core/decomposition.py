@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jpcaci.core.linalg import spectrum as spectra
-from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.products import dot, gram
 from jpcaci.core.linalg.spectrum import Spectrum
-from jpcaci.core.loops import chunk_size, replace_if, sum_chunks, window
+from jpcaci.core.loops import CACHE_FLOATS, chunk_size, replace_if, stored, sum_chunks, window
 from jpcaci.core.precision import power_of_two
 
 STREAMED_FLOATS = 2**17
@@ -52,11 +52,13 @@ def locate(
         frame = _frame(data, weights, standardize)
         return frame, decompose(frame.rows(data), weights, standardize, count)
 
-    if data.size <= STREAMED_FLOATS or len(data) < 4 * data.shape[1]:
-        frame, whole = carefully()
+    if is_streamed(data.shape):
+        frame = rough_frame(data[:: stride(len(data))], standardize)
+        whole, in_range = of_moments(*moments(frame, data, weights), standardize)
+        trusted = in_range & spectra.is_well_conditioned(whole.spectrum, count)
+        frame, whole = replace_if(~trusted, (frame, whole), carefully)
     else:
-        result, trusted = _in_one_pass(data, weights, standardize, count)
-        frame, whole = replace_if(~trusted, result, carefully)
+        frame, whole = carefully()
     spectrum = spectra.oriented(whole.spectrum)
     if reference is not None:
         spectrum = spectra.aligned(spectrum, lax.stop_gradient(reference))
@@ -77,29 +79,43 @@ def _frame(data: Array, weights: Array, standardize: bool) -> Frame:
     return Frame(origin, jnp.full_like(extents, unit), unit)
 
 
-def _in_one_pass(
-    data: Array, weights: Array, standardize: bool, count: int
-) -> tuple[tuple[Frame, Decomposition], Array]:
-    """Moments in a frame taken from a few rows, and whether that frame proved good enough."""
+def is_streamed(shape: tuple[int, ...]) -> bool:
+    """Whether to try one pass over the data first: `rough_frame`, `moments`, `of_moments`."""
+    n, p = shape
+    return n * p > STREAMED_FLOATS and n >= 4 * p
+
+
+def stride(n: int) -> int:
+    """The step between the rows that give a rough frame."""
+    return max(n // 64, 1)
+
+
+def rough_frame(few: Array, standardize: bool) -> Frame:
+    return _frame(few, jnp.full(len(few), 1 / len(few), few.dtype), standardize)
+
+
+def moments(frame: Frame, data: Array, weights: Array) -> tuple[Array, Array]:
+    """Σ w x and Σ w x xᵀ in `frame`."""
     n, p = data.shape
-    few = data[:: max(n // 64, 1)]
-    frame = _frame(few, jnp.full(len(few), 1 / len(few), data.dtype), standardize)
-    size = chunk_size(n, p, at_least=p, budget=STREAMED_FLOATS)
+    size = chunk_size(n, p, at_least=p, budget=CACHE_FLOATS // 16)
 
     def chunk(start: Array | int, fresh: Array) -> tuple[Array, Array]:
         roots = jnp.sqrt(jnp.where(fresh, window(weights, start, size), 0))
-        rows = frame.rows(window(data, start, size, axis=0)) * roots[:, None]
-        return dot(roots, rows), dot(rows.T, rows)
+        rows = stored(frame.rows(window(data, start, size, axis=0)) * roots[:, None])
+        return dot(roots, rows), gram(rows)
 
-    mean, moment = sum_chunks(chunk, n, size)
+    return sum_chunks(chunk, n, size)
+
+
+def of_moments(mean: Array, moment: Array, standardize: bool) -> tuple[Decomposition, Array]:
+    """The decomposition, and whether the frame was near enough to the data's centre and size."""
     covariance = moment - jnp.outer(mean, mean)
     variances = jnp.diagonal(covariance)
     scale = jnp.sqrt(variances) if standardize else jnp.ones_like(mean)
     spectrum = spectra.of_matrix(covariance / scale[:, None] / scale[None])
-    size_reached = variances if standardize else variances.max()
-    in_range = jnp.abs(jnp.log2(size_reached)) < jnp.finfo(data.dtype).maxexp / 8
-    trusted = in_range.all() & (mean**2 <= 16 * size_reached).all()
-    return (frame, Decomposition(spectrum, mean, scale)), trusted & spectra.is_well_conditioned(spectrum, count)
+    size = variances if standardize else variances.max()
+    in_range = jnp.abs(jnp.log2(size)) < jnp.finfo(mean.dtype).maxexp / 8
+    return Decomposition(spectrum, mean, scale), in_range.all() & (mean**2 <= 16 * size).all()
 
 
 def decompose(rows: Array, weights: Array, standardize: bool, count: int) -> Decomposition:

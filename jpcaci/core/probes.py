@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -42,6 +43,13 @@ def magnitudes(sample: Sample) -> Array:
     slope = jnp.abs(sample.question.evaluate(nudged) - value) / step
     size = jnp.maximum(jnp.abs(value), jnp.where(jnp.isfinite(slope), slope / 4, 0))
     return jnp.where(jnp.isfinite(size) & (size > 0), size, jnp.finfo(size.dtype).tiny ** 0.25)
+
+
+def components_used(sample: Sample) -> Array:
+    """How many leading components a scalar statistic's derivative involves."""
+    slopes = jax.grad(lambda fit: sample.question.evaluate(fit)[0])(sample.fit())
+    used = (slopes.variances != 0) | (slopes.eigenvectors != 0).any(0) | (slopes.subspace != 0).any()
+    return jnp.where(used, jnp.arange(1, len(used) + 1), 1).max()
 
 
 def dependence(sample: Sample, linked: Array, magnitude: Array) -> Dependence:

@@ -61,7 +61,7 @@ def influence(
         values = by_deletion(sample, 0, len(data))
     else:
         frame, sample = survey(data, question, 0, question.count)
-        values = by_derivatives(frame, sample, data if others is None else others, len(data), kind)
+        values = by_derivatives(frame, sample, data if others is None else others, len(data), kind, question.count)
     values = jnp.where(undefined_cells(sample, kind)[:, None], jnp.nan, values)
     return values.T.reshape(-1, *question.shapes(data.shape[1])[0])
 
@@ -86,11 +86,11 @@ def of_functional(data: Array, points: Array | None, statistic: Functional, kind
     return _combine(lambda order: by_order[order](statistic, data, points), len(data), kind)
 
 
-def by_derivatives(frame: Frame, sample: Sample, points: Array, n: Array | int, kind: str) -> Array:
-    """(k, points) for a sample of n rows."""
+def by_derivatives(frame: Frame, sample: Sample, points: Array, n: Array | int, kind: str, used: int) -> Array:
+    """(k, points) for a sample of n rows; the first derivative involves `used` components."""
     if kind == "closed_form":
         return tilting.in_closed_form(frame, sample, points)
-    return _combine(lambda order: tilting.by_autodiff(frame, sample, points, order), n, kind)
+    return _combine(lambda order: tilting.by_autodiff(frame, sample, points, order, used if order == 1 else sample.question.count), n, kind)
 
 
 def _combine(derivative: Callable[[int], Array], n: Array | int, kind: str) -> Array:

@@ -137,8 +137,12 @@ def survey(
     """Decompose `data`, with `accurate` eigenvalues right however small, and keep no rows."""
     data = frozen(as_matrix(data))
     frame, whole = locate(data, as_weights(None, data), question.standardize, accurate, reference)
-    unit = frame.unit * divisor_factor(len(data), ddof, question.standardize)
-    return frame, Sample(data[:0], whole, None, unit, question, ddof)
+    return frame, without_rows(frame, whole, len(data), question, ddof)
+
+
+def without_rows(frame: Frame, whole: Decomposition, n: int, question: Question, ddof: int) -> Sample:
+    unit = frame.unit * divisor_factor(n, ddof, question.standardize)
+    return Sample(whole.mean[None][:0], whole, None, unit, question, ddof)
 
 
 def prepare(

@@ -3,31 +3,41 @@
 The sample enters through its spectrum alone, so a point costs the same whatever n is.
 """
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
 from jpcaci.core import perturbation
-from jpcaci.core.decomposition import STREAMED_FLOATS, Frame
+from jpcaci.core.decomposition import Frame
 from jpcaci.core.fitting import covariance_times, differentiable_fit
 from jpcaci.core.functional import derivative
 from jpcaci.core.linalg.products import dot
-from jpcaci.core.loops import chunk_size, map_chunks, window
+from jpcaci.core.loops import CACHE_FLOATS, chunk_size, map_chunks, window
 from jpcaci.core.sample import Sample
 
 
-def tilted(sample: Sample, points: Array, weights: Array) -> Array:
-    """The cells of the distribution (1 - Σw) F + Σ w_i δ(point_i), for derivatives at w = 0."""
+def tilted(sample: Sample, points: Array, weights: Array, order: int, moving: int) -> Array:
+    """The cells of the distribution (1 - Σw) F + Σ w_i δ(point_i), for derivatives at w = 0.
+
+    They are right up to `order`, and for the first `moving` components.
+    """
     question, spectrum = sample.question, sample.whole.spectrum
     factor = jnp.sqrt(spectrum.values)[:, None] * spectrum.vectors.T
-    rest, mean = 1 - weights.sum(), dot(weights, points)
+    rest = 1 - weights.sum()
+    mean = dot(weights, points) if order > 1 else jnp.zeros_like(points[0])  # it enters squared
     variances = rest * (factor**2).sum(0) + dot(weights, points**2) - mean**2
     multiply = Partial(_mixture_times, factor, rest, points, weights, mean)
     # Ties are marked for each cell by `probes`; a NaN here would spread to other cells.
     fit = differentiable_fit(
-        multiply, variances, spectrum, question.count, question.standardize, sample.unit, mark_ties=False
+        multiply, variances, spectrum, moving, question.standardize, sample.unit, mark_ties=False
     )
+    if moving < question.count:
+        still = sample.fit()
+        variances, vectors = still.variances.at[:moving].set(fit.variances), still.eigenvectors.at[:, :moving].set(fit.eigenvectors)
+        fit = replace(still, variances=variances, eigenvectors=vectors, total=fit.total)
     return question.evaluate(fit)
 
 
@@ -35,20 +45,20 @@ def _mixture_times(factor: Array, rest: Array, points: Array, weights: Array, me
     return rest * dot(factor.T, dot(factor, block)) + covariance_times(points, weights, mean, block)
 
 
-def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int = 1) -> Array:
+def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: int) -> Array:
     """(k, n) derivatives towards each row of `data`, which need not belong to the sample."""
     # Reverse mode serves all rows in one pass, but lets one cell's NaN reach the others.
     reverse = order == 1 and sample.n_cells == 1
     n, p = data.shape
-    size = chunk_size(n, p, at_least=p, budget=STREAMED_FLOATS) if reverse else rows_at_once(sample, n)
+    size = chunk_size(n, p, at_least=4 * p, budget=CACHE_FLOATS // 4) if reverse else rows_at_once(sample, n)
 
     def towards(point: Array) -> Array:
-        return derivative(lambda weight: tilted(sample, point[None], weight[None]), order, point)
+        return derivative(lambda weight: tilted(sample, point[None], weight[None], order, moving), order, point)
 
     def chunk(start: Array | int) -> Array:
         points = points_of(frame, sample, data, start, size)
         if reverse:
-            return jax.grad(lambda weights: tilted(sample, points, weights)[0])(jnp.zeros(size, data.dtype))[None]
+            return jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])(jnp.zeros(size, data.dtype))[None]
         return jax.vmap(towards, 0, -1)(points)
 
     return map_chunks(chunk, n, size)

@@ -7,18 +7,22 @@ from typing import Any
 import jax
 import numpy as np
 
+from jpcaci.runner.buffers import aligned
+
 
 def compiler_options(long_run: bool = True) -> dict[str, Any]:
     """XLA options for `jax.jit` around jpcaci's core; without `long_run` they favour compile time."""
     if jax.default_backend() != "cpu":
         return {}
+    # XLA's own threads would only compete with the runner's.
+    skipped = ["cpu-parallel-task-assigner"]
     options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
     if jax.__version_info__ >= (0, 11):
-        # Level 1 still vectorises here, and compiles a quarter faster.
-        return options | {"xla_backend_optimization_level": 1}
-    # This pass would remove `loops.stored` before the fusion that it is there to stop.
-    options["xla_disable_hlo_passes"] = "cse_barrier_expander"
-    return options if long_run else options | {"xla_cpu_use_fusion_emitters": False}
+        options["xla_backend_optimization_level"] = 1  # still vectorised, and a quarter sooner
+    else:
+        skipped.append("cse_barrier_expander")  # it drops `loops.stored` before fusion
+        options["xla_cpu_use_fusion_emitters"] = long_run
+    return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
 
 def compiled(function: Callable[..., Any], *static: str, long_run: bool = False) -> Callable[..., Any]:
@@ -33,7 +37,7 @@ def compiled(function: Callable[..., Any], *static: str, long_run: bool = False)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         with jax.enable_x64(True):
-            return jax.tree.map(np.asarray, jitted()(*args, **kwargs))
+            return jax.tree.map(np.asarray, jitted()(*map(aligned, args), **kwargs))
 
     return call
 

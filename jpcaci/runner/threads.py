@@ -5,7 +5,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import jax
@@ -54,8 +54,14 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], descripti
             yield result
 
 
+@functools.cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """Kept between calls, since starting threads takes as long as a small job."""
+    return ThreadPoolExecutor(workers, "jpcaci")
+
+
 def _pooled(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(workers)
+    pool = _pool(worker_count())
     pending: collections.deque[Future[Result]] = collections.deque()
     try:
         for item in items:
@@ -65,12 +71,12 @@ def _pooled(work: Callable[[Item], Result], items: Sequence[Item], workers: int)
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in pending if not future.cancel()])
 
 
-def span_length(total: int, floats_each: int) -> int:
+def span_length(total: int, floats_each: int, at_least: int = 16) -> int:
     """How many of `total` items to hand to a worker at a time."""
-    return chunk_size(total, floats_each, budget=_FLOATS_PER_SPAN)
+    return chunk_size(total, floats_each, at_least, budget=_FLOATS_PER_SPAN)
 
 
 def joined(work: Callable[[int], Result], total: int, size: int, description: str) -> Result:

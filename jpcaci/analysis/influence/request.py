@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
 from jpcaci.analysis import inputs
 from jpcaci.analysis.callables import checked_functional, question_of
-from jpcaci.analysis.components import describe
+from jpcaci.analysis.components import describe, survey
 from jpcaci.analysis.inputs import Dataset, Floats
 from jpcaci.analysis.tables import Cells
 from jpcaci.core import row_influence
@@ -18,22 +17,15 @@ from jpcaci.core.arguments import as_weights
 from jpcaci.core.decomposition import Frame
 from jpcaci.core.functional import Functional
 from jpcaci.core.linalg.spectrum import tied_neighbours
-from jpcaci.core.sample import Question, Sample, survey
+from jpcaci.core.sample import Sample
 from jpcaci.core.statistics import StatisticLike
 from jpcaci.runner.compiling import compiled
-from jpcaci.runner.threads import one_blas_thread
 
 
 class UndefinedInfluenceWarning(RuntimeWarning):
     """Some influence values do not exist, and are NaN."""
 
 
-def _survey_and_estimate(data: Array, question: Question) -> tuple[Frame, Sample, Array]:
-    frame, sample = survey(data, question, 0, question.count)
-    return frame, sample, sample.evaluate()
-
-
-_survey = compiled(_survey_and_estimate, "question")
 _undefined_cells = compiled(row_influence.undefined_cells, "kind")
 _evaluate = compiled(lambda data, functional: functional(data, as_weights(None, data)), "functional")
 
@@ -58,6 +50,8 @@ class OfFit:
     table: Dataset
     frame: Frame
     sample: Sample
+    used: int
+    """How many leading components the statistic's derivative involves."""
     cells: Cells
     estimate: Floats
 
@@ -100,12 +94,11 @@ def request(data: Any, statistic: StatisticLike | Functional, n_components: int 
         return OfFunctional(table, functional, _evaluate(table.values, functional))
     if isinstance(statistic, list | tuple):
         raise ValueError("statistic is a list; influence takes one statistic at a time.")
-    table = inputs.pca_dataset(data, standardize, least_rows=2)
+    table = inputs.pca_dataset(data, standardize, least_rows=2, finite=False)
     question = question_of(statistic, n_components, standardize, table.values.shape)
     cells = Cells.of(question, table.variables)
-    with one_blas_thread():
-        frame, sample, estimate = _survey(table.values, question)
-    return OfFit(table, frame, sample, cells, estimate.reshape(next(iter(cells.shapes.values()))))
+    frame, sample, estimate, used = survey(table, question, ddof=0, scalar=len(cells) == 1)
+    return OfFit(table, frame, sample, used, cells, estimate.reshape(next(iter(cells.shapes.values()))))
 
 
 def warn(message: str) -> None:

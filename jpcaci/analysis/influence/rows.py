@@ -12,11 +12,12 @@ from jpcaci.core import row_influence
 from jpcaci.core.functional import Functional
 from jpcaci.core.sample import prepare
 from jpcaci.core.statistics import StatisticLike
+from jpcaci.runner.buffers import borrowed
 from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import joined, one_blas_thread, span_length
 
 _of_functional = compiled(row_influence.of_functional, "statistic", "kind")
-_by_derivatives = compiled(row_influence.by_derivatives, "kind")
+_by_derivatives = compiled(row_influence.by_derivatives, "kind", "used")
 _by_deletion = compiled(row_influence.by_deletion, "length")
 _prepare = compiled(prepare, "question", "ddof")
 
@@ -82,7 +83,7 @@ def _differentiating(asked: OfFit, points: Floats, kind: str) -> Floats:
     n, length = len(asked.table.values), span_length(len(points), max(points.shape[1], len(asked.cells)))
 
     def span(start: int) -> Floats:
-        return _by_derivatives(asked.frame, asked.sample, points[start : start + length], n, kind)
+        return _by_derivatives(asked.frame, asked.sample, borrowed(points[start : start + length]), n, kind, asked.used)
 
     return joined(span, len(points), length, "Differentiating")
 

@@ -12,7 +12,7 @@ from jax import Array, lax
 from jpcaci.core import perturbation
 from jpcaci.core.clafic import deletion
 from jpcaci.core.clafic.model import Subspace, check_score, on_scale
-from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.products import dot, gram
 from jpcaci.core.loops import map_chunks, window
 from jpcaci.core.precision import divide, root
 
@@ -88,7 +88,7 @@ def _by_deletion(subspace: Subspace, contest: Contest, count: int, score: str) -
     squared = dot(rows**2, kept.astype(rows.dtype))
     signs = contest.signs(squared)
     linear = signs if score == "squared" else jnp.zeros_like(signs)
-    moment = dot(rows.T, linear[:, None] * rows)
+    moment = gram(rows, linear)
 
     # A turn of the subspace by t moves a score by at most 2 t √(inside · outside) + t² |x|².
     length, gap = (rows**2).sum(1), jnp.abs(squared - contest.rival)

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jpcaci.core.clafic.model import Subspace
 from jpcaci.core.linalg import spectrum as spectra
-from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.products import dot, gram
 from jpcaci.core.perturbation import gaps_across_cut
 
 
@@ -42,7 +42,7 @@ def patterns(subspaces: Sequence[Subspace], counts: tuple[int, ...]) -> tuple[Ar
     n, p = diagonal.shape
     if problem_size(n, p, counts) < n:
         features = jnp.concatenate([diagonal, *lax.map(block, span.T)], axis=1)
-        values, vectors = spectra.of_matrix(dot(features.T, features))
+        values, vectors = spectra.of_matrix(gram(features))
         return values, dot(features, vectors)
 
     def add(gram: Array, direction: Array) -> tuple[Array, None]:

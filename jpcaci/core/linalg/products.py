@@ -4,6 +4,7 @@ import functools
 import operator
 from collections.abc import Iterable
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -30,16 +31,29 @@ def total(array: Array) -> Array:
     return add_up(lax.index_in_dim(array, i, keepdims=False) for i in range(len(array)))
 
 
+def _precision(like: Array) -> lax.Precision | None:
+    # A GPU rounds float32 products unless told not to. Float64 needs no telling, and saying so
+    # costs the CPU its fast matrix-vector kernel.
+    return None if like.dtype == np.float64 else lax.Precision.HIGHEST
+
+
 def dot(left: Array, right: Array) -> Array:
-    """`left @ right` at full precision, which a GPU does not give float32 by default."""
-    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
+    """`left @ right` at full precision."""
+    return jnp.matmul(left, right, precision=_precision(left))
+
+
+def gram(rows: Array, weights: Array | None = None) -> Array:
+    """`rows.T @ (weights * rows)`."""
+    # Before 0.11, XLA's fast kernel needs the left side stored transposed.
+    left = stored(rows.T) if jax.__version_info__ < (0, 11) else rows.T
+    return dot(left, rows if weights is None else weights[:, None] * rows)
 
 
 def product(left: Array, right: Array) -> Array:
     """(i, j, *batch) times (j, k, *batch); either may lack batch axes or have them at length 1."""
     ndim = max(left.ndim, right.ndim)
     if ndim == 2 or not 0 < len(right) <= _MOST_UNROLLED:
-        return jnp.einsum("ij...,jk...->ik...", left, right, precision=lax.Precision.HIGHEST)
+        return jnp.einsum("ij...,jk...->ik...", left, right, precision=_precision(left))
     left, right = trailing(left, ndim), trailing(right, ndim)
     left, right = stored(left), stored(right)
     terms = (

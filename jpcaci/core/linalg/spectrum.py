@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jpcaci.core.linalg.jacobi import jacobi
-from jpcaci.core.linalg.products import dot, total, trailing
+from jpcaci.core.linalg.products import dot, gram, total, trailing
 from jpcaci.core.loops import replace_if
 from jpcaci.core.precision import cancellation_limit, divide, epsilon, negligible, root, tie_gap
 
@@ -33,7 +33,7 @@ def of_rows(rows: Array, count: Array | int) -> Spectrum:
     rows = lax.stop_gradient(rows)
     if rows.shape[1] > rows.shape[0]:
         return _by_svd(rows)
-    quick = of_matrix(dot(rows.T, rows))
+    quick = of_matrix(gram(rows))
     return replace_if(~is_well_conditioned(quick, count), quick, lambda: _by_svd(rows))
 
 
