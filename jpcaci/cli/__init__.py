@@ -1,0 +1,31 @@
+"""The `jpcaci` command."""
+
+import sys
+import warnings
+from pathlib import Path
+
+import jax
+import platformdirs
+
+from jpcaci.analysis.tables import printable
+from jpcaci.cli.commands import app
+
+_CACHE_BYTES = 2**28
+
+
+def main() -> None:
+    _keep_compiled_code()
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(message)}\n"  # type: ignore[assignment]
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        print(f"Error: {printable(error)}", file=sys.stderr)
+        raise SystemExit(2) from error
+
+
+def _keep_compiled_code() -> None:
+    """A second run on data of the same shape then compiles nothing."""
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", str(Path(platformdirs.user_cache_dir("jpcaci"))))
+        jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

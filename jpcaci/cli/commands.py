@@ -1,0 +1,14 @@
+"""The commands, gathered into one application."""
+
+import typer
+
+from jpcaci.cli import diagnostics, intervals
+
+app = typer.Typer(
+    help="How far to trust a principal component analysis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (intervals.ci, intervals.coverage, diagnostics.influence, diagnostics.clafic):
+    app.command()(command)

@@ -1,0 +1,61 @@
+"""CLAFIC as a scikit-learn classifier. It needs scikit-learn, the `sklearn` extra."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from jpcaci.analysis.clafic.model import clafic
+
+
+class ClaficClassifier(ClassifierMixin, BaseEstimator):
+    """The parameters are those of `jpcaci.clafic`.
+
+    `model_` has the diagnostics. It is fitted to the rows as this estimator scaled them.
+    """
+
+    def __init__(self, n_components: Any = None, threshold: float = 0.9, normalize: bool = True) -> None:
+        self.n_components = n_components
+        self.threshold = threshold
+        self.normalize = normalize
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(y)
+        self.model_ = clafic(self._scaled(X), y, self.n_components, self.threshold, normalize=False)
+        self.classes_ = self.model_.classes
+        return self
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """The class scores; for two classes, the second's less the first's."""
+        rows = self._checked(X)
+        scores = self.model_.scores(rows)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        rows = self._checked(X)
+        return self.model_.predict(rows)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._scaled(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _scaled(self, X: Any) -> Any:
+        if not self.normalize:
+            return X
+        if not X.any(axis=1).all():  # scikit-learn's checks require that this is no error
+            message = f"Row {np.argmin(X.any(axis=1))} is all zeros, so it scores 0 for every class; drop it."
+            warnings.warn(message, UserWarning, stacklevel=3)
+        largest = np.abs(X).max(axis=1, keepdims=True)
+        return normalize(X / np.where(largest > 0, largest, 1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # subspaces through 0 cannot part blobs in a plane
+        return tags
