@@ -1,5 +1,13 @@
 """Populations for coverage studies. In each, `cov` is the population's covariance."""
 
-from jpcaci.analysis.populations import Population, custom, empirical, exponential, matsushita, normal, student_t
+from jpcaci.analysis.populations import (
+    Population,
+    custom,
+    empirical,
+    exponential,
+    matsushita,
+    normal,
+    student_t,
+)
 
 __all__ = ["Population", "custom", "empirical", "exponential", "matsushita", "normal", "student_t"]

@@ -20,7 +20,9 @@ class ClaficClassifier(ClassifierMixin, BaseEstimator):
     `model_` has the diagnostics. It is fitted to the rows as this estimator scaled them.
     """
 
-    def __init__(self, n_components: Any = None, threshold: float = 0.9, normalize: bool = True) -> None:
+    def __init__(
+        self, n_components: Any = None, threshold: float = 0.9, normalize: bool = True
+    ) -> None:
         self.n_components = n_components
         self.threshold = threshold
         self.normalize = normalize

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.interpreters.partial_eval import dce_jaxpr
 
 from jpcaci.core.functional import Functional
 from jpcaci.core.sample import Question, abstract_fit
@@ -29,7 +30,14 @@ class Traced:
         return self.function(*args)
 
 
-def traced(function: Callable[..., Any], arguments: Sequence[Any], name: str, form: str, static: Sequence[int] = ()) -> Traced:
+def traced(
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    name: str,
+    form: str,
+    static: Sequence[int] = (),
+    draws: bool = False,
+) -> Traced:
     """Trace `function` on `arguments`, which may be shapes; `form` says what it should be."""
     try:
         with jax.enable_x64(True):
@@ -37,6 +45,10 @@ def traced(function: Callable[..., Any], arguments: Sequence[Any], name: str, fo
     except (TypeError, AttributeError, IndexError) as error:
         cause = str(error).splitlines()[0]
         raise ValueError(f"{name} could not be traced ({cause}). It must be {form}.") from error
+    if draws and not any(dce_jaxpr(program.jaxpr, [True])[1]):
+        raise ValueError(
+            f"{name} ignores its key, so every sample would be the same. It must be {form}."
+        )
     digest = hashlib.sha256(str(program).encode())
     for constant in program.consts:
         is_key = jnp.issubdtype(constant.dtype, jax.dtypes.prng_key)
@@ -45,7 +57,10 @@ def traced(function: Callable[..., Any], arguments: Sequence[Any], name: str, fo
 
 
 def question_of(
-    statistic: StatisticLike | Sequence[StatisticLike], n_components: int | None, standardize: bool, shape: Sequence[int]
+    statistic: StatisticLike | Sequence[StatisticLike],
+    n_components: int | None,
+    standardize: bool,
+    shape: Sequence[int],
 ) -> Question:
     """The checked question, whose statistics all have different names."""
     question = Question.of(statistic, n_components, bool(standardize), shape)
@@ -57,9 +72,18 @@ def question_of(
     for each in question.statistics:
         if each not in NAMED.values():
             if isinstance(each.function, Functional):
-                raise ValueError("A Functional serves influence only; here, give a function of a fit.")
-            function = traced(each.function, [abstract_fit(shape[1], question.count, np.float64)], f"statistic {each.name!r}", form)
-            taken = {other.name for other in statistics} | {other.name for other in question.statistics if other in NAMED.values()}
+                raise ValueError(
+                    "A Functional serves influence only; here, give a function of a fit."
+                )
+            function = traced(
+                each.function,
+                [abstract_fit(shape[1], question.count, np.float64)],
+                f"statistic {each.name!r}",
+                form,
+            )
+            taken = {other.name for other in statistics} | {
+                other.name for other in question.statistics if other in NAMED.values()
+            }
             name = f"{each.name}_{len(statistics) + 1}" if each.name in taken else each.name
             each = replace(each, function=function, name=name)
         statistics.append(each)

@@ -15,7 +15,14 @@ from jpcaci.core.sample import Question, Sample
 from jpcaci.runner import surveys
 from jpcaci.runner.compiling import compiled
 
-_ATTRIBUTES = ("eigenvalues", "eigenvectors", "loadings", "variance_ratio", "cumulative_variance_ratio", "total_variance")
+_ATTRIBUTES = (
+    "eigenvalues",
+    "eigenvectors",
+    "loadings",
+    "variance_ratio",
+    "cumulative_variance_ratio",
+    "total_variance",
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -98,7 +105,13 @@ def pca(data: Any, n_components: int | None = None, standardize: bool = False) -
     table = pca_dataset(data, standardize, least_rows=2, finite=False)
     question = Question.of("eigenvalues", n_components, bool(standardize), table.values.shape)
     frame, sample, _, _ = survey(table, question, ddof=1)
-    attributes = {name: np.array(each) for name, each in _fit(frame, sample, len(table.values)).items()}
+    attributes = {
+        name: np.array(each) for name, each in _fit(frame, sample, len(table.values)).items()
+    }
     if not np.isfinite(attributes["eigenvalues"]).all():
-        warnings.warn("The eigenvalues lie outside the range of float64; change the data's unit to get them.", RuntimeWarning, stacklevel=2)
+        warnings.warn(
+            "The eigenvalues lie outside the range of float64; change the data's unit to get them.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     return PCA(**attributes, standardize=bool(standardize), _data=table)

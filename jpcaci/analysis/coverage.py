@@ -38,7 +38,9 @@ class CoverageStudy(Tabular):
 
     def incomplete(self) -> pd.DataFrame:
         """For each cell, the simulations whose interval had to leave out failed resamples."""
-        return self._cells.frame("method", self._plan.methods, {"n_incomplete": np.asarray(self._tally.incomplete)})
+        return self._cells.frame(
+            "method", self._plan.methods, {"n_incomplete": np.asarray(self._tally.incomplete)}
+        )
 
     def heading(self) -> str:
         resamples = f" of {self._plan.n_resamples:,} resamples" if self._plan.resamples else ""
@@ -49,12 +51,16 @@ class CoverageStudy(Tabular):
         if most := self._tally.incomplete.max():
             lines.append(f"In up to {most:,} simulations some resamples failed and were left out.")
         if not np.isfinite(self._truth.values).all():
-            lines.append("Some cells have no truth, as when the population's eigenvalues are tied; the projector may have one.")
+            lines.append(
+                "Some cells have no truth, as when the population's eigenvalues are tied; the projector may have one."
+            )
         return "\n".join(lines)
 
     def to_frame(self) -> pd.DataFrame:
         tally = Tally(*map(np.asarray, self._tally))
-        judged = np.where(tally.failed < self.n_simulations, self.n_simulations - tally.failed, np.nan)
+        judged = np.where(
+            tally.failed < self.n_simulations, self.n_simulations - tally.failed, np.nan
+        )
         coverage = tally.covered / judged
         columns = {
             "truth": self._truth.values,
@@ -103,5 +109,7 @@ def coverage_study(
     level, seed = inputs.fraction("confidence_level", confidence_level), inputs.checked_seed(seed)
     n_simulations = inputs.whole_number("n_simulations", n_simulations, 1)
 
-    truth, tally = run_study(population.for_samples_of(n), n, question, plan, level, n_simulations, seed)
+    truth, tally = run_study(
+        population.for_samples_of(n), n, question, plan, level, n_simulations, seed
+    )
     return CoverageStudy(population.name, n, level, n_simulations, plan, cells, truth, tally)

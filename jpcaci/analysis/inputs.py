@@ -29,7 +29,9 @@ class Dataset:
     def check_finite(self, name: str = "data") -> None:
         if not np.isfinite(self.values).all():
             row, j = np.argwhere(~np.isfinite(self.values))[0]
-            found = "a missing value (NaN)" if np.isnan(self.values[row, j]) else "an infinite value"
+            found = (
+                "a missing value (NaN)" if np.isnan(self.values[row, j]) else "an infinite value"
+            )
             raise ValueError(
                 f"{self.column(j)} of {name} has {found} in row {self.index[row]}; "
                 "drop the row or fill in the value."
@@ -79,7 +81,9 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
 def _check_numbers(values: pd.Series, column: str) -> None:
     kind = "categorical" if isinstance(values.dtype, pd.CategoricalDtype) else None
     for row, value in values.dropna().items():
-        is_real = isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.complexfloating)
+        is_real = isinstance(value, numbers.Number | np.bool_) and not isinstance(
+            value, complex | np.complexfloating
+        )
         if kind or not is_real:
             kind = kind or ("text" if isinstance(value, str) else type(value).__name__)
             raise ValueError(
@@ -107,7 +111,9 @@ def check_variation(table: Dataset, constant: Sequence[int], standardize: bool) 
             "so it has no correlations; drop the column, or do not standardize."
         )
     if len(constant) == len(table.variables):
-        raise ValueError("Every column is constant, so there are no components; give data that vary.")
+        raise ValueError(
+            "Every column is constant, so there are no components; give data that vary."
+        )
 
 
 def covariance_matrix(cov: Any, name: str = "cov") -> Dataset:
@@ -143,17 +149,27 @@ def matching_rows(rows: Any, like: Dataset, name: str) -> Dataset:
         rows = np.atleast_2d(_as_array(rows, name))
     p = len(like.variables)
     if rows.ndim == 2 and rows.shape[1] != p:
-        raise ValueError(f"{name} has {rows.shape[1]} features (columns), but the fit has {p}; give those {p}.")
+        raise ValueError(
+            f"{name} has {rows.shape[1]} features (columns), but the fit has {p}; give those {p}."
+        )
     if like.is_named and isinstance(rows, pd.DataFrame) and tuple(rows.columns) != like.variables:
         if missing := [each for each in like.variables if each not in rows.columns]:
-            raise ValueError(f"{name} lacks the column {missing[0]!r}; give the columns that were fitted.")
+            raise ValueError(
+                f"{name} lacks the column {missing[0]!r}; give the columns that were fitted."
+            )
         rows = rows[list(like.variables)]
     return dataset(rows, name)
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        raise ValueError(f"{name}={value!r} is impossible; use a whole number from {least} to {most}.")
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ValueError(
+            f"{name}={value!r} is impossible; use a whole number from {least} to {most}."
+        )
     return int(value)
 
 
@@ -163,8 +179,15 @@ def row_positions(name: str, rows: Any, n: int) -> NDArray[np.intp]:
     if positions.dtype == bool and positions.shape == (n,):
         positions = np.flatnonzero(positions)
     valid = positions.ndim == 1 and positions.dtype.kind in "iu" and len(positions) > 0
-    if not valid or positions.min() < 0 or positions.max() >= n or len(set(positions)) < len(positions):
-        raise ValueError(f"{name} is impossible; use positions from 0 to {n - 1}, each at most once.")
+    if (
+        not valid
+        or positions.min() < 0
+        or positions.max() >= n
+        or len(set(positions)) < len(positions)
+    ):
+        raise ValueError(
+            f"{name} is impossible; use positions from 0 to {n - 1}, each at most once."
+        )
     return positions
 
 
@@ -174,7 +197,9 @@ def checked_seed(seed: Any) -> int:
 
 def fraction(name: str, value: Any, example: float = 0.95) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
-        raise ValueError(f"{name}={value!r} is impossible; use a number between 0 and 1, such as {example}.")
+        raise ValueError(
+            f"{name}={value!r} is impossible; use a number between 0 and 1, such as {example}."
+        )
     return float(value)
 
 
@@ -185,4 +210,6 @@ def check_flag(name: str, value: Any) -> None:
 
 def check_size(floats: int, what: str, remedy: str) -> None:
     if floats > MOST_FLOATS:
-        raise ValueError(f"{what} would be {floats:,} numbers, and the limit is {MOST_FLOATS:,}; {remedy}.")
+        raise ValueError(
+            f"{what} would be {floats:,} numbers, and the limit is {MOST_FLOATS:,}; {remedy}."
+        )

@@ -61,18 +61,25 @@ class ConfidenceIntervals(Tabular):
                 f"{list(methods)}; choose among them."
             )
         row = methods.index(method) if method else 0
-        low, high = (self._cells.split(np.asarray(end[row]))[statistic] for end in (self._intervals.low, self._intervals.high))
+        low, high = (
+            self._cells.split(np.asarray(end[row]))[statistic]
+            for end in (self._intervals.low, self._intervals.high)
+        )
         return low, high
 
     def resample_counts(self) -> NDArray[np.int64]:
         """(n_resamples, n) how often each resample drew each row."""
         total, key = self._drawn().values.shape[1], key_of(self._seed)
-        inputs.check_size(total * self._n, "The counts", "use jpcaci.core.resample_counts in batches")
+        inputs.check_size(
+            total * self._n, "The counts", "use jpcaci.core.resample_counts in batches"
+        )
         return _counts(key, self._n, total).T.astype(np.int64)
 
     def _drawn(self) -> Replicates:
         if self._replicates is None:
-            raise ValueError("No method here draws resamples; ask for one that does, such as 'percentile'.")
+            raise ValueError(
+                "No method here draws resamples; ask for one that does, such as 'percentile'."
+            )
         return self._replicates
 
     def heading(self) -> str:
@@ -80,7 +87,10 @@ class ConfidenceIntervals(Tabular):
         return f"{describe_plan(self._plan, self.confidence_level)} for a {self._source}{resamples}"
 
     def to_frame(self) -> pd.DataFrame:
-        columns = {name: np.asarray(getattr(self._intervals, name)) for name in ("estimate", "standard_error", "low", "high")}
+        columns = {
+            name: np.asarray(getattr(self._intervals, name))
+            for name in ("estimate", "standard_error", "low", "high")
+        }
         return self._cells.frame("method", self._plan.methods, columns | {"status": self._status})
 
 
@@ -89,11 +99,23 @@ def describe_plan(plan: Plan, confidence_level: float) -> str:
     return f"{100 * confidence_level:.6g}% {'simultaneous ' * plan.simultaneous}{kind[plan.alternative]}"
 
 
-def checked_plan(method: str | Sequence[str], n_resamples: int, alternative: str, simultaneous: bool, cells: Cells) -> Plan:
+def checked_plan(
+    method: str | Sequence[str],
+    n_resamples: int,
+    alternative: str,
+    simultaneous: bool,
+    cells: Cells,
+) -> Plan:
     inputs.check_flag("simultaneous", simultaneous)
-    plan = Plan.of(method, inputs.whole_number("n_resamples", n_resamples, 2), alternative, bool(simultaneous))
+    plan = Plan.of(
+        method, inputs.whole_number("n_resamples", n_resamples, 2), alternative, bool(simultaneous)
+    )
     if plan.resamples:
-        inputs.check_size(len(cells) * plan.n_resamples, "The replicates", "lower n_components or n_resamples, or ask for fewer statistics")
+        inputs.check_size(
+            len(cells) * plan.n_resamples,
+            "The replicates",
+            "lower n_components or n_resamples, or ask for fewer statistics",
+        )
     return plan
 
 
@@ -102,7 +124,9 @@ def _of_data(data: Array, question: Question, plan: Plan) -> tuple[Sample, Summa
     return sample, confidence.summarise(sample, plan, len(data))
 
 
-def _of_covariance(matrix: Array, n: Array, question: Question, plan: Plan) -> tuple[Sample, Summary]:
+def _of_covariance(
+    matrix: Array, n: Array, question: Question, plan: Plan
+) -> tuple[Sample, Summary]:
     sample = from_covariance(matrix, question)
     return sample, confidence.summarise(sample, plan, n)
 
@@ -152,14 +176,21 @@ def confidence_intervals(
     replicates = _replicates(sample, summary, plan, seed) if plan.resamples else None
     intervals = _apply_methods(sample, summary, replicates, plan, level)
     status = statuses(sample, summary, replicates, intervals, plan, n)
-    return ConfidenceIntervals(level, plan, cells, intervals, status, replicates, describe(table, standardize), n, seed)
+    return ConfidenceIntervals(
+        level, plan, cells, intervals, status, replicates, describe(table, standardize), n, seed
+    )
 
 
 def _replicates(sample: Sample, summary: Summary, plan: Plan, seed: int) -> Replicates:
     with jax.enable_x64(True):
         total, size = resampling.batches(sample, plan.n_resamples)
     key = key_of(seed)
-    replicates = joined(lambda start: _draw(key, sample, summary.magnitude, start, plan, size), total, size, "Resampling")
+    replicates = joined(
+        lambda start: _draw(key, sample, summary.magnitude, start, plan, size),
+        total,
+        size,
+        "Resampling",
+    )
     return jax.tree.map(lambda each: each[:, : plan.n_resamples], replicates)
 
 
@@ -187,7 +218,9 @@ def intervals_from_covariance(
     cells = Cells.of(question, table.variables)
     plan = checked_plan(method, 2, alternative, simultaneous, cells)
     if needs_rows := [each for each in plan.methods if each not in ("normal", "normal_log")]:
-        raise ValueError(f"method={needs_rows[0]!r} needs more than a covariance matrix; use 'normal' or 'normal_log'.")
+        raise ValueError(
+            f"method={needs_rows[0]!r} needs more than a covariance matrix; use 'normal' or 'normal_log'."
+        )
     level = inputs.fraction("confidence_level", confidence_level)
 
     sample, summary = _summarise_covariance(table.values, n, question, plan)

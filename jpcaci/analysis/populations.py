@@ -72,7 +72,9 @@ def empirical(data: Any) -> Population:
     population = _empirical(table.values.copy())
     covariance = population.covariance
     if not np.isfinite(covariance).all() or not covariance.any():
-        raise ValueError("The covariance of data lies outside the range of float64; change their unit.")
+        raise ValueError(
+            "The covariance of data lies outside the range of float64; change their unit."
+        )
     labelled = Dataset(covariance, table.variables, pd.Index(table.variables), table.is_named)
     return Population("empirical", labelled, lambda n: population)
 
@@ -83,7 +85,7 @@ def custom(sampler: Callable[[Array, int], Any], cov: Any) -> Population:
     form = "a function of (key, n) that draws n rows with jax.random"
 
     def for_samples_of(n: int) -> core.Population:
-        function = traced(sampler, [key_of(0), n], "sampler", form, static=[1])
+        function = traced(sampler, [key_of(0), n], "sampler", form, static=[1], draws=True)
         return core.Population(table.values, jax.tree_util.Partial(function))  # type: ignore[arg-type]
 
     return Population("custom", table, for_samples_of)

@@ -38,7 +38,9 @@ class EigenvectorRegion(Tabular):
         rows = inputs.matching_rows(vectors, self._data, "vectors").values
         if not rows.any(1).all():
             raise ValueError("A zero vector has no direction; give one with a non-zero element.")
-        values = _statistic(self._fit, self.component - 1, self._n, rows / np.abs(rows).max(1, keepdims=True))
+        values = _statistic(
+            self._fit, self.component - 1, self._n, rows / np.abs(rows).max(1, keepdims=True)
+        )
         return values[0] if np.ndim(vectors) == 1 else values
 
     def contains(self, vectors: Any) -> Any:
@@ -51,12 +53,22 @@ class EigenvectorRegion(Tabular):
         """How far the region reaches towards each other eigenvector; 90° means all the way."""
         curvatures = _curvatures(self._fit, self.component - 1, self._n)
         sines = np.sqrt(self.critical_value / np.maximum(curvatures, self.critical_value))
-        table = pd.DataFrame({"towards_component": np.arange(1, len(sines) + 1), "degrees": np.degrees(np.arcsin(sines))})
+        table = pd.DataFrame(
+            {
+                "towards_component": np.arange(1, len(sines) + 1),
+                "degrees": np.degrees(np.arcsin(sines)),
+            }
+        )
         return table.drop(index=self.component - 1).reset_index(drop=True)
 
 
 def eigenvector_region(
-    data: Any = None, component: int = 1, confidence_level: float = 0.95, *, cov: Any = None, n: int | None = None
+    data: Any = None,
+    component: int = 1,
+    confidence_level: float = 0.95,
+    *,
+    cov: Any = None,
+    n: int | None = None,
 ) -> EigenvectorRegion:
     """The joint confidence region for a whole eigenvector of the covariance of normal data.
 

@@ -35,13 +35,20 @@ _depends_on_pair = compiled(_tells_apart)
 
 
 def statuses(
-    sample: Sample, summary: Summary, replicates: Replicates | None, intervals: Intervals, plan: Plan, n: int
+    sample: Sample,
+    summary: Summary,
+    replicates: Replicates | None,
+    intervals: Intervals,
+    plan: Plan,
+    n: int,
 ) -> NDArray[np.object_]:
     """(methods, k) "ok", or the reasons joined by " | "."""
     notes = np.full(intervals.status.shape, "", object)
     resampled = np.array([method in RESAMPLING for method in plan.methods])[:, None]
     for count in np.unique(intervals.n_failed[intervals.n_failed > 0]):
-        notes[intervals.n_failed == count] += f" | {count} of {plan.n_resamples} resamples failed and were left out"
+        notes[intervals.n_failed == count] += (
+            f" | {count} of {plan.n_resamples} resamples failed and were left out"
+        )
     for flag, words in _WORDS.items():
         notes[(intervals.status & flag) > 0] += f" | {words}"
 
@@ -56,7 +63,9 @@ def statuses(
             continue
         affected = _depends_on_pair(sample, np.arange(len(values) - 1) == pair, summary.magnitude)
         notes[swaps & affected] += f" | {names} swap order in {seen:.1%} of resamples: {_POINTER}"
-        notes[close & affected] += f" | {names} are nearly tied, and would swap order in about {expected:.0%} of samples: {_POINTER}"
+        notes[close & affected] += (
+            f" | {names} are nearly tied, and would swap order in about {expected:.0%} of samples: {_POINTER}"
+        )
     return np.array([note[3:] or "ok" for note in notes.ravel()], object).reshape(notes.shape)
 
 

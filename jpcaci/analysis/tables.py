@@ -29,7 +29,9 @@ class Cells:
         with jax.enable_x64(True):
             shapes = question.shapes(len(variables))
         named = dict(zip((each.name for each in question.statistics), shapes, strict=True))
-        return cls(named, variables, question.count if NAMED["projector"] in question.statistics else None)
+        return cls(
+            named, variables, question.count if NAMED["projector"] in question.statistics else None
+        )
 
     def __len__(self) -> int:
         return sum(map(math.prod, self.shapes.values()))
@@ -38,14 +40,28 @@ class Cells:
         """Each statistic's part of `values` (..., k), in its own shape."""
         ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()])
         parts = np.split(values, ends[:-1], axis=-1)
-        return {name: part.reshape((*values.shape[:-1], *shape)) for (name, shape), part in zip(self.shapes.items(), parts, strict=True)}
+        return {
+            name: part.reshape((*values.shape[:-1], *shape))
+            for (name, shape), part in zip(self.shapes.items(), parts, strict=True)
+        }
 
-    def frame(self, block_name: str, blocks: Sequence[Any] | pd.Index, columns: dict[str, NDArray[Any]]) -> pd.DataFrame:
+    def frame(
+        self, block_name: str, blocks: Sequence[Any] | pd.Index, columns: dict[str, NDArray[Any]]
+    ) -> pd.DataFrame:
         """A long table by block, statistic, component and variable, from arrays (blocks, k)."""
         # A matrix's columns are its components, so tables read it column by column.
-        order = np.concatenate([np.moveaxis(np.atleast_1d(part), -1, 0).ravel() for part in self.split(np.arange(len(self))).values()])
+        order = np.concatenate(
+            [
+                np.moveaxis(np.atleast_1d(part), -1, 0).ravel()
+                for part in self.split(np.arange(len(self))).values()
+            ]
+        )
         labels = pd.DataFrame(
-            [(name, *label) for name, shape in self.shapes.items() for label in self._labels(name, shape)],
+            [
+                (name, *label)
+                for name, shape in self.shapes.items()
+                for label in self._labels(name, shape)
+            ],
             columns=["statistic", "component", "variable"],
             dtype=object,
         ).astype({"statistic": str, "component": "Int64"})
@@ -59,7 +75,9 @@ class Cells:
         if not shape:
             return [(None, None)]
         if name == "projector" and self.projector_rank:
-            return [(self.projector_rank, f"{a}, {b}") for a in self.variables for b in self.variables]
+            return [
+                (self.projector_rank, f"{a}, {b}") for a in self.variables for b in self.variables
+            ]
         within: Sequence[Any] = [None]
         if shape[:-1] == (len(self.variables),):
             within = self.variables

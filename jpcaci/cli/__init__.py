@@ -26,6 +26,8 @@ def main() -> None:
 def _keep_compiled_code() -> None:
     """A second run on data of the same shape then compiles nothing."""
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", str(Path(platformdirs.user_cache_dir("jpcaci"))))
+        jax.config.update(
+            "jax_compilation_cache_dir", str(Path(platformdirs.user_cache_dir("jpcaci")))
+        )
         jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -26,8 +26,13 @@ def influence(
     kind: Annotated[str, Option(help=f"One of {', '.join(KINDS)}.")] = "empirical",
     components: options.Components = None,
     standardize: options.Standardize = False,
-    summary: Annotated[bool, Option("--summary", help="Give each row's norm, Cook's distance and change of subspace.")] = False,
-    compare: Annotated[bool, Option("--compare", help="Also check autodiff against the closed form and deletion.")] = False,
+    summary: Annotated[
+        bool,
+        Option("--summary", help="Give each row's norm, Cook's distance and change of subspace."),
+    ] = False,
+    compare: Annotated[
+        bool, Option("--compare", help="Also check autodiff against the closed form and deletion.")
+    ] = False,
     top: options.Top = 20,
     output: options.Output = None,
     plot: options.Plot = None,
@@ -49,7 +54,12 @@ def influence(
         result = rows.influence(data, statistic, kind, components, standardize)
         table = pd.DataFrame({"row": data.index, "norm": result.norm})
         if result.values.ndim == 2:
-            table = table.assign(**{f"component_{k + 1}": column for k, column in enumerate(result.values.T[:_MOST_COLUMNS])})
+            table = table.assign(
+                **{
+                    f"component_{k + 1}": column
+                    for k, column in enumerate(result.values.T[:_MOST_COLUMNS])
+                }
+            )
         _show_largest(result.heading(), table, result.norm, top)
         destinations.save(result)
     if compare:
@@ -60,14 +70,24 @@ def influence(
 def clafic(
     file: options.File,
     label: Annotated[str, Option(help="The column of class labels, by name or number.")],
-    components: Annotated[str | None, Option(help="Every class's dimension; one for each, as 4,3,5; or loo.")] = None,
-    threshold: Annotated[float, Option(help="Without --components, the share that each subspace holds.")] = 0.9,
+    components: Annotated[
+        str | None, Option(help="Every class's dimension; one for each, as 4,3,5; or loo.")
+    ] = None,
+    threshold: Annotated[
+        float, Option(help="Without --components, the share that each subspace holds.")
+    ] = 0.9,
     normalize: Annotated[bool, Option(help="Scale each row to unit length.")] = True,
-    keep: Annotated[list[str] | None, Option("--class", help="Repeatable: use only these classes.")] = None,
+    keep: Annotated[
+        list[str] | None, Option("--class", help="Repeatable: use only these classes.")
+    ] = None,
     kind: Annotated[str, Option(help="empirical, closed_form or sample.")] = "empirical",
     score: Annotated[str, Option(help="squared or norm.")] = "squared",
-    patterns: Annotated[bool, Option("--patterns", help="Also find the rows that act together.")] = False,
-    test: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Report the accuracy on this file.")] = None,
+    patterns: Annotated[
+        bool, Option("--patterns", help="Also find the rows that act together.")
+    ] = False,
+    test: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Report the accuracy on this file.")
+    ] = None,
     top: options.Top = 20,
     output: options.Output = None,
     plot: options.Plot = None,
@@ -82,7 +102,9 @@ def clafic(
     def read(path: Path) -> tuple[pd.DataFrame, np.ndarray]:
         data, texts = read_table(path, Format(drop or (), index, header, decimal), label)
         if absent := [each for each in keep or () if each not in texts]:
-            raise ValueError(f"--class {absent[0]}: no row of {path} has that label; use one of {', '.join(sorted(set(texts)))}.")
+            raise ValueError(
+                f"--class {absent[0]}: no row of {path} has that label; use one of {', '.join(sorted(set(texts)))}."
+            )
         labels = np.array(texts, object)
         wanted = np.isin(labels, keep or labels)
         return data[wanted], labels[wanted]
@@ -91,16 +113,29 @@ def clafic(
     held_out = read(test) if test else None
     model = classifier.clafic(data, labels, _dimensions(components), threshold, normalize)
     show(model.heading(), model.to_frame())
-    print(f"Accuracy: {model.accuracy(data, labels):.4f} on the training rows" + (f", {model.accuracy(*held_out):.4f} on the test rows" if held_out else ""))
+    print(
+        f"Accuracy: {model.accuracy(data, labels):.4f} on the training rows"
+        + (f", {model.accuracy(*held_out):.4f} on the test rows" if held_out else "")
+    )
 
     result = model.influence(kind, score)
-    table = result.to_frame().assign(label=labels, predicted=model.predict(data), margin=model.margins(score))
-    _show_largest(f"\n{result.heading()}", table[["row", "label", "predicted", "margin", "influence"]], result.norm, top)
+    table = result.to_frame().assign(
+        label=labels, predicted=model.predict(data), margin=model.margins(score)
+    )
+    _show_largest(
+        f"\n{result.heading()}",
+        table[["row", "label", "predicted", "margin", "influence"]],
+        result.norm,
+        top,
+    )
     if patterns:
         found = model.influence_patterns()
         groups = found.to_frame()
         table["group"] = groups["group"]
-        show(f"\n{found.heading()}", groups.dropna(subset="group").sort_values("group", kind="stable"))
+        show(
+            f"\n{found.heading()}",
+            groups.dropna(subset="group").sort_values("group", kind="stable"),
+        )
     destinations.save(result, table)
 
 
@@ -108,7 +143,9 @@ def _dimensions(text: str | None) -> int | list[int] | str | None:
     if text is None or text == "loo":
         return text
     if not all(part.strip().isdecimal() for part in text.split(",")):
-        raise ValueError(f"--components {text} is impossible; use a number, a list such as 4,3,5, or loo.")
+        raise ValueError(
+            f"--components {text} is impossible; use a number, a list such as 4,3,5, or loo."
+        )
     return [int(part) for part in text.split(",")] if "," in text else int(text)
 
 

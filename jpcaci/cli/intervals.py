@@ -40,19 +40,40 @@ def ci(
     destinations = Destinations(output, plot).check(file)
     data, _ = read_table(file, Format(drop or (), index, header, decimal))
     result = confidence_intervals(
-        data, statistic or DEFAULT_STATISTICS, method or "envelope", components, standardize, level, resamples, seed,
-        alternative=alternative, simultaneous=simultaneous,
+        data,
+        statistic or DEFAULT_STATISTICS,
+        method or "envelope",
+        components,
+        standardize,
+        level,
+        resamples,
+        seed,
+        alternative=alternative,
+        simultaneous=simultaneous,
     )
     show(result.heading(), result.to_frame())
     destinations.save(result)
 
 
 def coverage(
-    data: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Simulate from the rows of this file.")] = None,
-    covariance: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Simulate from this covariance matrix.")] = None,
-    population: Annotated[str | None, Option(help="normal, t or exponential, with the covariance given or the data's.")] = None,
-    df: Annotated[float | None, Option(help="Degrees of freedom of the t population; 8 by default.")] = None,
-    n: Annotated[int | None, Option("--n", help="Rows in each sample: those of --data, or else 200.")] = None,
+    data: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Simulate from the rows of this file."),
+    ] = None,
+    covariance: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Simulate from this covariance matrix."),
+    ] = None,
+    population: Annotated[
+        str | None,
+        Option(help="normal, t or exponential, with the covariance given or the data's."),
+    ] = None,
+    df: Annotated[
+        float | None, Option(help="Degrees of freedom of the t population; 8 by default.")
+    ] = None,
+    n: Annotated[
+        int | None, Option("--n", help="Rows in each sample: those of --data, or else 200.")
+    ] = None,
     method: options.Methods = None,
     statistic: options.Statistics = None,
     components: options.Components = None,
@@ -81,10 +102,24 @@ def coverage(
         table, _ = read_table(data, Format(drop or (), index, header, decimal))
         source, rows = populations.empirical(table), len(table)
     else:
-        source = populations.normal(read_covariance(covariance, decimal)) if covariance else populations.matsushita()
+        source = (
+            populations.normal(read_covariance(covariance, decimal))
+            if covariance
+            else populations.matsushita()
+        )
     study = coverage_study(
-        _reshaped(source, population, 8 if df is None else df), rows if n is None else n, statistic or DEFAULT_STATISTICS, method or _STUDY_METHODS, components,
-        standardize, level, simulations, resamples, seed, alternative=alternative, simultaneous=simultaneous,
+        _reshaped(source, population, 8 if df is None else df),
+        rows if n is None else n,
+        statistic or DEFAULT_STATISTICS,
+        method or _STUDY_METHODS,
+        components,
+        standardize,
+        level,
+        simulations,
+        resamples,
+        seed,
+        alternative=alternative,
+        simultaneous=simultaneous,
     )
     _show_study(study)
     destinations.save(study)
@@ -107,11 +142,18 @@ def _reshaped(source: Population, shape: str | None, df: float) -> Population:
 
 def _show_study(study: CoverageStudy) -> None:
     table = study.to_frame()
-    by_method = {name: part.reset_index(drop=True) for name, part in table.groupby("method", sort=False)}
+    by_method = {
+        name: part.reset_index(drop=True) for name, part in table.groupby("method", sort=False)
+    }
     if len(by_method) == 1:
         show(study.heading(), table)
         return
     cells = next(iter(by_method.values()))[["statistic", "component", "variable", "truth"]]
-    show(study.heading(), cells.assign(**{name: part["coverage"].map("{:.3f}".format) for name, part in by_method.items()}))
+    show(
+        study.heading(),
+        cells.assign(
+            **{name: part["coverage"].map("{:.3f}".format) for name, part in by_method.items()}
+        ),
+    )
     worst = table.sort_values("coverage", kind="stable").groupby("method").head(1).sort_index()
     show("\nEach method's worst cell (--output has these columns for every cell)", worst)

@@ -37,15 +37,25 @@ def read_grid(path: Path, header: bool | None) -> Grid:
     try:
         lines = list(_lines(text, separator))
     except csv.Error as error:
-        raise ValueError(f"{path} is not a CSV file ({error}); check its quotation marks.") from None
+        raise ValueError(
+            f"{path} is not a CSV file ({error}); check its quotation marks."
+        ) from None
     if not lines:
         raise ValueError(f"{path} is empty; give a file with a row for each observation.")
 
     width = collections.Counter(_filled(cells) for _, cells in lines[::-1]).most_common(1)[0][0]
     first, last = 0, len(lines)
-    while first + 1 < last and _is_remark(lines[first][1], width) and not _is_short_header(lines[first][1], lines[first + 1][1], width):
+    while (
+        first + 1 < last
+        and _is_remark(lines[first][1], width)
+        and not _is_short_header(lines[first][1], lines[first + 1][1], width)
+    ):
         first += 1
-    while last - 1 > first and _filled(lines[last - 1][1]) == 1 and _is_remark(lines[last - 1][1], width):
+    while (
+        last - 1 > first
+        and _filled(lines[last - 1][1]) == 1
+        and _is_remark(lines[last - 1][1], width)
+    ):
         last -= 1
     skipped = [str(number) for number, _ in lines[:first] + lines[last:]]
     notes = [f"Skipped text outside the table, on line {', '.join(skipped)}."] * bool(skipped)
@@ -73,7 +83,9 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
 
 
 def _separates(text: str, separator: str) -> bool:
-    widths = [_filled(cells) for _, cells in itertools.islice(_lines(text[:100_000], separator), 200)]
+    widths = [
+        _filled(cells) for _, cells in itertools.islice(_lines(text[:100_000], separator), 200)
+    ]
     return 2 * sum(width > 1 for width in widths) > len(widths)
 
 
@@ -103,7 +115,9 @@ def _has_header(line: Line, header: bool | None) -> bool:
     # Years, wavelengths and column numbers make headers too, and they run in order.
     values = pd.to_numeric(pd.Series([cell.replace(",", ".") for cell in cells if cell]), "coerce")
     if len(values) > 1 and ((values.diff()[1:] > 0).all() or (values.diff()[1:] < 0).all()):
-        raise ValueError(f"Line {number} could be a header or a row of data; pass --header or --no-header.")
+        raise ValueError(
+            f"Line {number} could be a header or a row of data; pass --header or --no-header."
+        )
     return False
 
 

@@ -10,22 +10,60 @@ from jpcaci.core.statistics import NAMED
 
 _READING = "Reading the file"
 
-File = Annotated[Path, Argument(exists=True, dir_okay=False, help="A CSV file with a row for each observation.")]
+File = Annotated[
+    Path, Argument(exists=True, dir_okay=False, help="A CSV file with a row for each observation.")
+]
 Methods = Annotated[list[str] | None, Option("--method", help=f"Repeatable: {', '.join(METHODS)}.")]
-Statistics = Annotated[list[str] | None, Option("--statistic", help=f"Repeatable: {', '.join(NAMED)}.")]
-Components = Annotated[int | None, Option("--components", help="How many components to keep; all by default.")]
+Statistics = Annotated[
+    list[str] | None, Option("--statistic", help=f"Repeatable: {', '.join(NAMED)}.")
+]
+Components = Annotated[
+    int | None, Option("--components", help="How many components to keep; all by default.")
+]
 Standardize = Annotated[bool, Option("--standardize", help="Analyse the correlation matrix.")]
 Level = Annotated[float, Option("--level", help="The confidence level.")]
 Resamples = Annotated[int, Option("--resamples", help="Bootstrap resamples.")]
 Seed = Annotated[int, Option("--seed", help="The same seed gives the same result.")]
-Alternative = Annotated[str, Option(help="two-sided; less for upper bounds; greater for lower bounds.")]
-Simultaneous = Annotated[bool, Option("--simultaneous", help="Make all the intervals hold together.")]
+Alternative = Annotated[
+    str, Option(help="two-sided; less for upper bounds; greater for lower bounds.")
+]
+Simultaneous = Annotated[
+    bool, Option("--simultaneous", help="Make all the intervals hold together.")
+]
 Top = Annotated[int, Option(min=0, help="Print this many of the most influential rows; 0 for all.")]
 
-Output = Annotated[Path | None, Option("--output", dir_okay=False, writable=True, help="Write the whole table to this CSV file.")]
-Plot = Annotated[Path | None, Option("--plot", dir_okay=False, writable=True, help="Draw a figure to this PNG, PDF or SVG file.")]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--output", dir_okay=False, writable=True, help="Write the whole table to this CSV file."
+    ),
+]
+Plot = Annotated[
+    Path | None,
+    Option(
+        "--plot", dir_okay=False, writable=True, help="Draw a figure to this PNG, PDF or SVG file."
+    ),
+]
 
-Drop = Annotated[list[str] | None, Option("--drop", help="Repeatable: leave out this column, by name or number.", rich_help_panel=_READING)]
-Index = Annotated[str | None, Option("--index", help="The column that names the rows.", rich_help_panel=_READING)]
-Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first line names the columns.", rich_help_panel=_READING)]
-Decimal = Annotated[str | None, Option("--decimal", help="The decimal mark, . or ,", rich_help_panel=_READING)]
+Drop = Annotated[
+    list[str] | None,
+    Option(
+        "--drop",
+        help="Repeatable: leave out this column, by name or number.",
+        rich_help_panel=_READING,
+    ),
+]
+Index = Annotated[
+    str | None, Option("--index", help="The column that names the rows.", rich_help_panel=_READING)
+]
+Header = Annotated[
+    bool | None,
+    Option(
+        "--header/--no-header",
+        help="Whether the first line names the columns.",
+        rich_help_panel=_READING,
+    ),
+]
+Decimal = Annotated[
+    str | None, Option("--decimal", help="The decimal mark, . or ,", rich_help_panel=_READING)
+]

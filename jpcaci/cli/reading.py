@@ -15,7 +15,9 @@ from jpcaci.cli.layout import Grid, read_grid
 _MISSING = re.compile(r"|na|n/a|#n/a|nan|null|none|\?|-|\.", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _NUMBER = {
-    mark: re.compile(rf"[-+]?([1-9]\d{{0,2}}([{group} '\xa0\u202f]\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?([eE][-+]?\d+)?")
+    mark: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}([{group} '\xa0\u202f]\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?([eE][-+]?\d+)?"
+    )
     for mark, group in (".,", ",.")
 }
 
@@ -30,7 +32,9 @@ class Format:
     decimal: str | None = None
 
 
-def read_table(path: Path, form: Format, label: str | None = None) -> tuple[pd.DataFrame, list[str]]:
+def read_table(
+    path: Path, form: Format, label: str | None = None
+) -> tuple[pd.DataFrame, list[str]]:
     """The numeric columns, with rows counted from 1 unless they have names, and `label`'s texts."""
     if form.decimal not in (None, *_NUMBER):
         raise ValueError(f"--decimal {form.decimal} is unknown; use . or ,")
@@ -47,12 +51,20 @@ def read_table(path: Path, form: Format, label: str | None = None) -> tuple[pd.D
     if not used:
         raise ValueError(f"{path} has no column of numbers left; drop fewer columns.")
 
-    index = pd.RangeIndex(1, len(grid.line_numbers) + 1) if index_at is None else pd.Index(grid.columns[index_at])
+    index = (
+        pd.RangeIndex(1, len(grid.line_numbers) + 1)
+        if index_at is None
+        else pd.Index(grid.columns[index_at])
+    )
     if _SUMMARY_ROW.fullmatch(str(index[-1])):
-        raise ValueError(f"Line {grid.line_numbers[-1]} is a summary ({index[-1]!r}), not an observation; remove it.")
+        raise ValueError(
+            f"Line {grid.line_numbers[-1]} is a summary ({index[-1]!r}), not an observation; remove it."
+        )
     labels = [] if label_at is None else grid.columns[label_at]
     if "" in labels:
-        raise ValueError(f"Line {grid.line_numbers[labels.index('')]} has no label; remove the row or label it.")
+        raise ValueError(
+            f"Line {grid.line_numbers[labels.index('')]} has no label; remove the row or label it."
+        )
     names = [grid.names[j] or f"x{j + 1}" for j in used]
     return pd.DataFrame(_numbers(grid, used, form.decimal), index, names), labels
 
@@ -62,11 +74,16 @@ def read_covariance(path: Path, decimal: str | None) -> pd.DataFrame:
     has_header = len((grid := read_grid(path, header=True)).line_numbers) >= _numeric_width(grid)
     grid = read_grid(path, has_header)
     has_names = len(grid.names) == len(grid.line_numbers) + 1
-    return read_table(path, Format(index=grid.names[0] if has_names else None, header=has_header, decimal=decimal))[0]
+    return read_table(
+        path, Format(index=grid.names[0] if has_names else None, header=has_header, decimal=decimal)
+    )[0]
 
 
 def _numeric_width(grid: Grid) -> int:
-    return sum(bool(name) and _is_number(column[0]) for name, column in zip(grid.names, grid.columns, strict=True))
+    return sum(
+        bool(name) and _is_number(column[0])
+        for name, column in zip(grid.names, grid.columns, strict=True)
+    )
 
 
 def _is_number(cell: str) -> bool:
@@ -76,13 +93,17 @@ def _is_number(cell: str) -> bool:
 def _find(grid: Grid, name: str, option: str) -> int:
     """A column by its name, or else by its number from 1."""
     if grid.names.count(name) > 1:
-        raise ValueError(f"{option} {name}: several columns have that name; give its number instead.")
+        raise ValueError(
+            f"{option} {name}: several columns have that name; give its number instead."
+        )
     if name in grid.names:
         return grid.names.index(name)
     if name.isdecimal() and 1 <= int(name) <= len(grid.names):
         return int(name) - 1
     columns = ", ".join(each or f"{j + 1} (unnamed)" for j, each in enumerate(grid.names))
-    raise ValueError(f"{option} {name}: there is no such column. Give a name or a number among: {columns}.")
+    raise ValueError(
+        f"{option} {name}: there is no such column. Give a name or a number among: {columns}."
+    )
 
 
 def _checked_row_names(grid: Grid) -> int:
@@ -90,7 +111,9 @@ def _checked_row_names(grid: Grid) -> int:
     cells = grid.columns[0]
     is_counting = all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
     if not is_counting and all(map(_is_number, cells)):
-        raise ValueError("The first column holds numbers but has no name; name it, or pass --index 1 or --drop 1.")
+        raise ValueError(
+            "The first column holds numbers but has no name; name it, or pass --index 1 or --drop 1."
+        )
     return 0
 
 
@@ -104,14 +127,21 @@ def _numbers(grid: Grid, used: list[int], decimal: str | None) -> Floats:
         except ValueError:
             pass  # the slow way finds the style, or the cell at fault
 
-    readings = {mark: np.array([[_parse(cell, mark) for cell in column] for column in columns]).T for mark in decimal or ".,"}
-    best, *other = sorted(readings.values(), key=lambda values: np.count_nonzero(~np.isfinite(values)))
+    readings = {
+        mark: np.array([[_parse(cell, mark) for cell in column] for column in columns]).T
+        for mark in decimal or ".,"
+    }
+    best, *other = sorted(
+        readings.values(), key=lambda values: np.count_nonzero(~np.isfinite(values))
+    )
     if not np.isfinite(best).all():
         row, j = np.argwhere(~np.isfinite(best))[0]
         place = f"Column {grid.names[used[j]] or used[j] + 1!r}, line {grid.line_numbers[row]}"
         if _MISSING.fullmatch(cell := columns[j][row]):
             raise ValueError(f"{place}: the value is missing; remove the row or fill it in.")
-        raise ValueError(f"{place}: {cell!r} is not a finite number. Correct it, or leave the column out with --drop or --index.")
+        raise ValueError(
+            f"{place}: {cell!r} is not a finite number. Correct it, or leave the column out with --drop or --index."
+        )
     if other and np.isfinite(other[0]).all() and (other[0] != best).any():
         row, j = np.argwhere(other[0] != best)[0]
         raise ValueError(

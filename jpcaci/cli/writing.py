@@ -28,7 +28,9 @@ class Destinations:
             if path is None:
                 continue
             if not path.parent.is_dir():
-                raise ValueError(f"{option} {path}: the folder {path.parent} does not exist; create it first.")
+                raise ValueError(
+                    f"{option} {path}: the folder {path.parent} does not exist; create it first."
+                )
             if path.exists() and any(source and path.samefile(source) for source in sources):
                 raise ValueError(f"{option} {path} would overwrite the input; choose another name.")
         if self.plot and self.plot == self.table:
@@ -42,7 +44,11 @@ class Destinations:
     def save(self, result: Any, table: pd.DataFrame | None = None) -> None:
         if self.table:
             table = result.to_frame() if table is None else table
-            texts = {name: column.map(_as_text) for name, column in table.items() if column.dtype.kind == "O"}
+            texts = {
+                name: column.map(_as_text)
+                for name, column in table.items()
+                if column.dtype.kind == "O"
+            }
             table.assign(**texts).to_csv(self.table, index=False)
         if self.plot:
             from jpcaci.plot import figure
@@ -52,6 +58,10 @@ class Destinations:
 
 def _as_text(value: Any) -> Any:
     """Keep a spreadsheet from running a name as a formula. A label such as -1 is only a number."""
-    if isinstance(value, str) and value.startswith(_FORMULA_STARTS) and not value[1:].replace(".", "", 1).isdecimal():
+    if (
+        isinstance(value, str)
+        and value.startswith(_FORMULA_STARTS)
+        and not value[1:].replace(".", "", 1).isdecimal()
+    ):
         return f"'{value}"
     return value

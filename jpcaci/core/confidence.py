@@ -87,7 +87,9 @@ def confidence_intervals(
     return apply_methods(sample, summary, replicates, plan, confidence_level), replicates
 
 
-def summarise(sample: Sample, plan: Plan, n: Array | int, oracle_error: Array | None = None) -> Summary:
+def summarise(
+    sample: Sample, plan: Plan, n: Array | int, oracle_error: Array | None = None
+) -> Summary:
     """The estimate of a sample of n rows, with the standard errors that `plan` needs."""
     if plan.uses("normal_oracle") and oracle_error is None:
         raise ValueError(
@@ -105,7 +107,9 @@ def summarise(sample: Sample, plan: Plan, n: Array | int, oracle_error: Array | 
         error = standard_errors.by_rows(sample, sample.whole, once, magnitude)
         summary = summary._replace(influence_error=jnp.where(arbitrary, jnp.inf, error))
     if plan.uses("bca", "t_jackknife"):
-        summary = summary._replace(jackknife=deletion.jackknife(sample, sample.whole, once, magnitude))
+        summary = summary._replace(
+            jackknife=deletion.jackknife(sample, sample.whole, once, magnitude)
+        )
     return summary
 
 
@@ -115,22 +119,32 @@ def oracle_error(sample: Sample, population_error: Array, truth: Array) -> Array
     return population_error * jnp.where(proportional, divide(sample.evaluate(), truth), 1)
 
 
-def draw(key: Array, sample: Sample, magnitude: Array, start: Array | int, plan: Plan, size: int) -> Replicates:
+def draw(
+    key: Array, sample: Sample, magnitude: Array, start: Array | int, plan: Plan, size: int
+) -> Replicates:
     """The `size` replicates from number `start` on."""
     counts = resample_counts(key, len(sample.rows), size, start)
-    return resampling.replicate(sample, counts, magnitude, plan.uses("t", "envelope"), plan.uses("t_jackknife"))
+    return resampling.replicate(
+        sample, counts, magnitude, plan.uses("t", "envelope"), plan.uses("t_jackknife")
+    )
 
 
 def draw_all(key: Array, sample: Sample, magnitude: Array, plan: Plan) -> Replicates | None:
     if not plan.resamples:
         return None
     total, size = resampling.batches(sample, plan.n_resamples)
-    replicates = map_chunks(lambda start: draw(key, sample, magnitude, start, plan, size), total, size)
+    replicates = map_chunks(
+        lambda start: draw(key, sample, magnitude, start, plan, size), total, size
+    )
     return jax.tree.map(lambda each: each[:, : plan.n_resamples], replicates)
 
 
 def apply_methods(
-    sample: Sample, summary: Summary, replicates: Replicates | None, plan: Plan, confidence_level: ArrayLike
+    sample: Sample,
+    summary: Summary,
+    replicates: Replicates | None,
+    plan: Plan,
+    confidence_level: ArrayLike,
 ) -> Intervals:
     cells = _Cells.of(sample)
     estimate = summary.estimate
@@ -186,7 +200,9 @@ class _Cells(NamedTuple):
         question = sample.question
         sizes = [math.prod(shape) for shape in question.shapes(sample.n_variables)]
         scales = np.repeat([each.scale for each in question.statistics], sizes)
-        eigenvalues = np.repeat([each.function is NAMED["eigenvalues"].function for each in question.statistics], sizes)
+        eigenvalues = np.repeat(
+            [each.function is NAMED["eigenvalues"].function for each in question.statistics], sizes
+        )
         return cls(
             Scale(jnp.asarray(scales == "log"), jnp.asarray(scales == "logit")),
             np.repeat([each.bounds for each in question.statistics], sizes, axis=0).T,
@@ -206,18 +222,28 @@ def _levels(confidence_level: Array, plan: Plan, n_cells: int) -> Array:
 
 
 def _bounds(
-    method: str, summary: Summary, replicates: Replicates | None, cells: _Cells, levels: Array, plan: Plan, spread: Array
+    method: str,
+    summary: Summary,
+    replicates: Replicates | None,
+    cells: _Cells,
+    levels: Array,
+    plan: Plan,
+    spread: Array,
 ) -> tuple[Bounds, Array]:
     """One method's bounds, and the standard error that goes with them."""
     estimate, plain = summary.estimate, Scale.identity()
     if method not in RESAMPLING:
-        error = {"normal_oracle": summary.oracle_error, "sandwich": summary.influence_error}.get(method, summary.normal_error)
+        error = {"normal_oracle": summary.oracle_error, "sandwich": summary.influence_error}.get(
+            method, summary.normal_error
+        )
         assert error is not None
         if method in ("normal_log", "sandwich"):
             return intervals.wald(estimate, error, levels, cells.scale), error
         bounds = intervals.wald(estimate, error, levels, plain)
         skewed = intervals.proportional(estimate, error, levels).values
-        return bounds._replace(values=jnp.where(cells.has_proportional_error[None], skewed, bounds.values)), error
+        return bounds._replace(
+            values=jnp.where(cells.has_proportional_error[None], skewed, bounds.values)
+        ), error
 
     assert replicates is not None
     values = replicates.values

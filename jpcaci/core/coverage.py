@@ -44,12 +44,22 @@ def truth_of(population: Population, n: int, question: Question, plan: Plan) -> 
     whole = from_covariance(population.covariance, question)
     magnitude = probes.magnitudes(whole)
     values = probes.evaluate_if_defined(whole, whole.whole.spectrum, magnitude)
-    error = standard_errors.by_normal_theory(whole, n, magnitude) if plan.uses("normal_oracle") else None
+    error = (
+        standard_errors.by_normal_theory(whole, n, magnitude)
+        if plan.uses("normal_oracle")
+        else None
+    )
     return Truth(values, magnitude, whole.fit().eigenvectors, error)
 
 
 def simulate(
-    key: Array, population: Population, truth: Truth, confidence_level: ArrayLike, n: int, question: Question, plan: Plan
+    key: Array,
+    population: Population,
+    truth: Truth,
+    confidence_level: ArrayLike,
+    n: int,
+    question: Question,
+    plan: Plan,
 ) -> Intervals:
     """The intervals of one simulated sample, whose signs agree with the truth."""
     data_key, resample_key = jax.random.split(key)

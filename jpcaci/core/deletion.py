@@ -69,7 +69,10 @@ def leave_one_out(
         spectrum, trusted = _downdated_correlation(fitted.spectrum, removed, sample.question.count)
         values = shorter.evaluate(spectra.aligned(spectrum, reference))
     else:  # with p > n, a thin refit costs less than a p by p matrix
-        values, trusted = jnp.full((sample.n_cells, size), jnp.nan, points.dtype), jnp.zeros(size, bool)
+        values, trusted = (
+            jnp.full((sample.n_cells, size), jnp.nan, points.dtype),
+            jnp.zeros(size, bool),
+        )
 
     def refit(index: Array) -> Array:
         remaining = counts.astype(points.dtype).at[start + index].add(-1)
@@ -85,10 +88,14 @@ def _downdated_covariance(sample: Sample, spectrum: Spectrum, removed: Array) ->
     (values, vectors), trusted = downdate(spectrum.values, scores, sample.question.count)
     vectors = product(sample.to_variables(spectrum.vectors), vectors)
     trace = spectrum.values.sum() - total(scores**2)
-    return Fit(values * n / (n - 1), vectors, vectors, trace * n / (n - 1), sample.unit), trusted.all(0)
+    return Fit(
+        values * n / (n - 1), vectors, vectors, trace * n / (n - 1), sample.unit
+    ), trusted.all(0)
 
 
-def _downdated_correlation(spectrum: Spectrum, removed: Array, count: int) -> tuple[Spectrum, Array]:
+def _downdated_correlation(
+    spectrum: Spectrum, removed: Array, count: int
+) -> tuple[Spectrum, Array]:
     correlation = dot(spectrum.vectors * spectrum.values[None], spectrum.vectors.T)
     matrices = correlation[..., None] - removed[:, None] * removed[None]
     stretch = 1 / jnp.sqrt(diagonal(matrices))

@@ -18,7 +18,9 @@ def resample_counts(key: Array, n: int, n_resamples: int, start: Array | int = 0
     of 1 / n.
     """
     if n * n_resamples >= 2**31:
-        raise ValueError(f"{n_resamples} resamples of {n} rows are too many at once; ask for fewer.")
+        raise ValueError(
+            f"{n_resamples} resamples of {n} rows are too many at once; ask for fewer."
+        )
     two_draws = n <= _MOST_ROWS_FOR_TWO_DRAWS
     shape = (-(-n // 2) if two_draws else n, n_resamples)
     slot, column = (lax.broadcasted_iota(jnp.uint32, shape, axis) for axis in (0, 1))

@@ -55,7 +55,9 @@ def pca_from_covariance(
     units = whole.scale if standardize else jnp.full_like(whole.scale, unit)
     matrix = matrix / units[:, None] / units[None]
     multiply = Partial(dot, (matrix + matrix.T) / 2)
-    return differentiable_fit(multiply, jnp.diagonal(matrix), whole.spectrum, count, standardize, unit)
+    return differentiable_fit(
+        multiply, jnp.diagonal(matrix), whole.spectrum, count, standardize, unit
+    )
 
 
 def differentiable_fit(

@@ -51,7 +51,9 @@ def second_derivative(functional: Functional, data: Array, points: Array | None)
 
     def towards(row: Array) -> Array:
         direction = jax.nn.one_hot(row, len(rows), dtype=rows.dtype) - weights
-        return derivative(lambda step: functional(rows, weights + step * direction).ravel(), 2, rows)
+        return derivative(
+            lambda step: functional(rows, weights + step * direction).ravel(), 2, rows
+        )
 
     return _for_rows(towards, rows, first)
 

@@ -79,7 +79,9 @@ def bca(estimate: Array, replicates: Array, acceleration: Array, levels: Array) 
     """Percentiles at the levels Φ(z₀ + (z₀ + z) / (1 - a (z₀ + z))); ties count half in z₀."""
     dtype = replicates.dtype
     valid = (~jnp.isnan(replicates)).sum(1).astype(dtype)
-    below = (replicates < estimate[:, None]).astype(dtype) + (replicates <= estimate[:, None]).astype(dtype)
+    below = (replicates < estimate[:, None]).astype(dtype) + (
+        replicates <= estimate[:, None]
+    ).astype(dtype)
     share = jnp.clip(below.sum(1), 0.5, 2 * valid - 0.5) / (2 * valid)
     bias = normal_quantile(share)[None]
     shifted = bias + normal_quantile(levels)[:, None]
@@ -103,7 +105,9 @@ def pivots(
     return jnp.where((errors == 0) & (jnp.abs(moved) <= rounding[:, None]), 0, ratio)
 
 
-def studentised(estimate: Array, error: Array, pivots: Array, levels: Array, scale: Scale) -> Bounds:
+def studentised(
+    estimate: Array, error: Array, pivots: Array, levels: Array, scale: Scale
+) -> Bounds:
     """The bootstrap-t interval: θ - se · (the opposite quantile of T*), on `scale`."""
     ends = quantiles(pivots, 1 - levels)
     return ends._replace(values=scale.move(estimate, _steps(error, -ends.values)))

@@ -64,7 +64,9 @@ def repair(results: Tree, flagged: Array, recompute: Callable[[Array], Tree]) ->
     def step(state: tuple[Array, Tree]) -> tuple[Array, Tree]:
         pending, results = state
         index = jnp.argmax(pending)
-        mended = jax.tree.map(lambda old, new: old.at[..., index].set(new), results, recompute(index))
+        mended = jax.tree.map(
+            lambda old, new: old.at[..., index].set(new), results, recompute(index)
+        )
         return pending.at[index].set(False), mended
 
     return lax.while_loop(lambda state: state[0].any(), step, (flagged, results))[1]

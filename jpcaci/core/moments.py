@@ -80,6 +80,8 @@ class Moments:
                 rest = self.raw(*(factors[i] for i in range(4) if i not in chosen))
                 terms.append(math.prod((-means[i] for i in chosen), start=rest))
         a, b = pairs(self.size)
-        fourth = take(stored(add_up(terms)), _position(table, a[:, None], b[:, None], a[None], b[None]))
+        fourth = take(
+            stored(add_up(terms)), _position(table, a[:, None], b[:, None], a[None], b[None])
+        )
         second = stored(self.central(a, b))
         return fourth - second[:, None] * second[None]

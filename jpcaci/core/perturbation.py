@@ -42,7 +42,9 @@ def clafic_scores(
     kept = spectrum.vectors[:, :count] * (jnp.arange(count) < dimension)[None].astype(at.dtype)
     pulled = dot(at.T, factors[:, None] * dot(at, kept))
     coordinates = dot(spectrum.vectors.T, pulled)
-    resolved = dot(spectrum.vectors, coordinates * gaps_across_cut(spectrum.values, dimension, count))
+    resolved = dot(
+        spectrum.vectors, coordinates * gaps_across_cut(spectrum.values, dimension, count)
+    )
     if spectrum.is_thin:
         beyond = pulled - dot(spectrum.vectors, coordinates)
         resolved += beyond * divide(1, spectrum.values[None, :count])
@@ -94,7 +96,10 @@ def response(
     def symmetric(first: Array, second: Array) -> Array:
         if left is right:
             return first[:, None] * right_scores[None, :count]
-        return (first[:, None] * right_scores[None, :count] + second[:, None] * left_scores[None, :count]) / 2
+        return (
+            first[:, None] * right_scores[None, :count]
+            + second[:, None] * left_scores[None, :count]
+        ) / 2
 
     left_scores = product(transpose(vectors), left)
     right_scores = product(transpose(vectors), right)
@@ -111,7 +116,9 @@ def response(
     moved, subspace = times(axes, turn), times(axes[:, count:], turn[count:])
 
     if spectrum.is_thin:  # the null space, for which no eigenvectors are stored
-        beyond = symmetric(left - product(vectors, left_scores), right - product(vectors, right_scores))
+        beyond = symmetric(
+            left - product(vectors, left_scores), right - product(vectors, right_scores)
+        )
         if standardize:
             beyond -= kept / 2 * (stretched - times(vectors, stretched_scores))
         beyond *= divide(1, kept)

@@ -48,7 +48,9 @@ def magnitudes(sample: Sample) -> Array:
 def components_used(sample: Sample) -> Array:
     """How many leading components a scalar statistic's derivative involves."""
     slopes = jax.grad(lambda fit: sample.question.evaluate(fit)[0])(sample.fit())
-    used = (slopes.variances != 0) | (slopes.eigenvectors != 0).any(0) | (slopes.subspace != 0).any()
+    used = (
+        (slopes.variances != 0) | (slopes.eigenvectors != 0).any(0) | (slopes.subspace != 0).any()
+    )
     return jnp.where(used, jnp.arange(1, len(used) + 1), 1).max()
 
 
@@ -57,7 +59,9 @@ def dependence(sample: Sample, linked: Array, magnitude: Array) -> Dependence:
     values, vectors = sample.whole.spectrum
     labels = group_labels(linked)
     together = (labels[:, None] == labels[None]).astype(values.dtype)
-    direction = _irregular(len(values), values) * (1 + jnp.arange(len(values)) % 2).astype(values.dtype)
+    direction = _irregular(len(values), values) * (1 + jnp.arange(len(values)) % 2).astype(
+        values.dtype
+    )
 
     # A reflection within each group, which leaves a lone component as it is.
     count = sample.question.count

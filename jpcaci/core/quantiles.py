@@ -58,9 +58,13 @@ def _quantiles(replicates: Array, levels: Array) -> Quantiles:
     cut = cut[..., None, None]
     lower = _largest(blocks, blocks <= cut)
     upper = jnp.where(n_below > order, lower, -_largest(-blocks, blocks > cut))
-    between = jnp.where((fraction == 0) | (lower == upper), lower, (1 - fraction) * lower + fraction * upper)
+    between = jnp.where(
+        (fraction == 0) | (lower == upper), lower, (1 - fraction) * lower + fraction * upper
+    )
     defined = (valid > 0) & ~jnp.isnan(levels)
-    return Quantiles(jnp.where(defined, between, jnp.nan), extreme & defined, n - valid[0].astype(jnp.int32))
+    return Quantiles(
+        jnp.where(defined, between, jnp.nan), extreme & defined, n - valid[0].astype(jnp.int32)
+    )
 
 
 def _count(mask: Array) -> Array:
@@ -90,7 +94,12 @@ def _cut_after(blocks: Array, order: Array, valid: Array) -> tuple[Array, Array]
         count = _count(blocks <= _from_key(middle, blocks)[..., None, None])
         lowers = is_open(low, high, n_below) & (count >= order)
         rises = is_open(low, high, n_below) & (count < order)
-        return step + 1, jnp.where(rises, middle, low), jnp.where(lowers, middle, high), jnp.where(lowers, count, n_below)
+        return (
+            step + 1,
+            jnp.where(rises, middle, low),
+            jnp.where(lowers, middle, high),
+            jnp.where(lowers, count, n_below),
+        )
 
     start = (jnp.int32(0), *(jnp.broadcast_to(each, order.shape) for each in (low, high, valid)))
     _, _, high, n_below = lax.while_loop(lambda state: is_open(*state[1:]).any(), halve, start)

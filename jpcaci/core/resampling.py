@@ -37,7 +37,9 @@ def batches(sample: Sample, n_resamples: int) -> tuple[int, int]:
     """
     total = -(-n_resamples // 8) * 8
     n, width = sample.rows.shape
-    floats = max(n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count)
+    floats = max(
+        n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count
+    )
     return total, chunk_size(total, max(floats, 4096), at_least=1, budget=2**22)
 
 
@@ -108,7 +110,9 @@ def _crossed(sample: Sample, fitted: Decomposition) -> Array:
     return (furthest > jnp.arange(count)[:, None]) & jnp.isfinite(fitted.spectrum.values[:1])
 
 
-def _jackknife_errors(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Array) -> Array:
+def _jackknife_errors(
+    sample: Sample, fitted: Decomposition, counts: Array, magnitude: Array
+) -> Array:
     floats = deletion.rows_at_once(sample) * max(sample.n_cells, sample.rows.shape[1] ** 2)
     size = chunk_size(counts.shape[1], floats, at_least=1, budget=CACHE_FLOATS // 2)
 

@@ -5,8 +5,6 @@ functional of the distribution, so the covariance has the divisor n. A cell that
 leave without an answer is NaN; `undefined_cells` says which.
 """
 
-
-
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -61,12 +59,16 @@ def influence(
         values = by_deletion(sample, 0, len(data))
     else:
         frame, sample = survey(data, question, 0, question.count)
-        values = by_derivatives(frame, sample, data if others is None else others, len(data), kind, question.count)
+        values = by_derivatives(
+            frame, sample, data if others is None else others, len(data), kind, question.count
+        )
     values = jnp.where(undefined_cells(sample, kind)[:, None], jnp.nan, values)
     return values.T.reshape(-1, *question.shapes(data.shape[1])[0])
 
 
-def check_request(statistic: object, kind: str, shape: tuple[int, ...], points_shape: tuple[int, ...] | None) -> None:
+def check_request(
+    statistic: object, kind: str, shape: tuple[int, ...], points_shape: tuple[int, ...] | None
+) -> None:
     if kind not in KINDS:
         raise ValueError(f"kind={kind!r} is unknown; use one of {', '.join(KINDS)}.")
     if kind == "closed_form" and isinstance(statistic, Functional):
@@ -74,7 +76,9 @@ def check_request(statistic: object, kind: str, shape: tuple[int, ...], points_s
     if points_shape is not None and kind == "sample":
         raise ValueError("kind='sample' deletes rows, so it takes no points; use 'empirical'.")
     if points_shape is not None and points_shape[1] != shape[1]:
-        raise ValueError(f"points has {points_shape[1]} columns; give the data's {shape[1]} columns.")
+        raise ValueError(
+            f"points has {points_shape[1]} columns; give the data's {shape[1]} columns."
+        )
 
 
 def of_functional(data: Array, points: Array | None, statistic: Functional, kind: str) -> Array:
@@ -86,11 +90,19 @@ def of_functional(data: Array, points: Array | None, statistic: Functional, kind
     return _combine(lambda order: by_order[order](statistic, data, points), len(data), kind)
 
 
-def by_derivatives(frame: Frame, sample: Sample, points: Array, n: Array | int, kind: str, used: int) -> Array:
+def by_derivatives(
+    frame: Frame, sample: Sample, points: Array, n: Array | int, kind: str, used: int
+) -> Array:
     """(k, points) for a sample of n rows; the first derivative involves `used` components."""
     if kind == "closed_form":
         return tilting.in_closed_form(frame, sample, points)
-    return _combine(lambda order: tilting.by_autodiff(frame, sample, points, order, used if order == 1 else sample.question.count), n, kind)
+    return _combine(
+        lambda order: tilting.by_autodiff(
+            frame, sample, points, order, used if order == 1 else sample.question.count
+        ),
+        n,
+        kind,
+    )
 
 
 def _combine(derivative: Callable[[int], Array], n: Array | int, kind: str) -> Array:
@@ -126,9 +138,18 @@ def undefined_cells(sample: Sample, kind: str, linked: Array | None = None) -> A
     return undefined
 
 
-def of_kept_rows(data: Array, weights: Array, reference: Array, question: Question, ddof: int) -> Array:
+def of_kept_rows(
+    data: Array, weights: Array, reference: Array, question: Question, ddof: int
+) -> Array:
     """The cells of the rows with positive weight, whose number less `ddof` is the divisor."""
-    fit = pca(data, weights, n_components=question.count, standardize=question.standardize, ddof=0, reference=reference)
+    fit = pca(
+        data,
+        weights,
+        n_components=question.count,
+        standardize=question.standardize,
+        ddof=0,
+        reference=reference,
+    )
     kept = (weights > 0).sum().astype(data.dtype)
     factor = 1 if question.standardize else jnp.sqrt(kept / (kept - ddof))
     return question.evaluate(replace(fit, unit=fit.unit * factor))

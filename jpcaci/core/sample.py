@@ -140,7 +140,9 @@ def survey(
     return frame, without_rows(frame, whole, len(data), question, ddof)
 
 
-def without_rows(frame: Frame, whole: Decomposition, n: int, question: Question, ddof: int) -> Sample:
+def without_rows(
+    frame: Frame, whole: Decomposition, n: int, question: Question, ddof: int
+) -> Sample:
     unit = frame.unit * divisor_factor(n, ddof, question.standardize)
     return Sample(whole.mean[None][:0], whole, None, unit, question, ddof)
 

@@ -26,7 +26,11 @@ def by_rows(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Arr
     def chunk(start: Array | int, fresh: Array) -> Array:
         weights = jnp.where(fresh, window(counts, start, size), 0).astype(points.dtype)
         changes = perturbation.influence(
-            fitted.spectrum, window(points, start, size), question.count, question.standardize, sample.basis
+            fitted.spectrum,
+            window(points, start, size),
+            question.count,
+            question.standardize,
+            sample.basis,
         )
         return _sum_of_squares(question.differentiate(fit, changes), weights, magnitude)
 
@@ -63,13 +67,17 @@ def by_normal_theory(sample: Sample, n: Array | int, magnitude: Array) -> Array:
     question, spectrum = sample.question, sample.whole.spectrum
     first, second = pairs(len(spectrum.values))
     if not question.standardize:  # covariances among the discarded components move nothing
-        first, second = (each[(first < question.count) | (first == second)] for each in (first, second))
+        first, second = (
+            each[(first < question.count) | (first == second)] for each in (first, second)
+        )
     factor = spectrum.vectors * jnp.sqrt(spectrum.values)[None]
     multiplicity = jnp.asarray(np.where(first == second, 1, 2), factor.dtype)
     fit, size = sample.fit(), _directions_at_once(sample, len(first))
 
     def chunk(start: Array | int, fresh: Array) -> Array:
-        left, right = (take(factor, window(jnp.asarray(i), start, size), 1) for i in (first, second))
+        left, right = (
+            take(factor, window(jnp.asarray(i), start, size), 1) for i in (first, second)
+        )
         changes = perturbation.response(
             spectrum, left, right, question.count, question.standardize, sample.basis
         )

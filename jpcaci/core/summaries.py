@@ -50,15 +50,23 @@ def of_subspace(frame: Frame, sample: Sample, data: Array) -> Sizes:
 
     def influence(start: Array | int) -> Array:
         points = tilting.points_of(frame, sample, data, start, size).T
-        change = perturbation.influence(spectrum, points, question.count, question.standardize, basis)
-        across = change.subspace if basis is None or question.count == len(basis) else change.subspace[question.count :]
+        change = perturbation.influence(
+            spectrum, points, question.count, question.standardize, basis
+        )
+        across = (
+            change.subspace
+            if basis is None or question.count == len(basis)
+            else change.subspace[question.count :]
+        )
         return 2**0.5 * across.reshape(-1, size)
 
     n_cells = len(jax.eval_shape(influence, 0))
     return of_chunks(influence, len(data), size, jnp.ones(n_cells, data.dtype))
 
 
-def of_chunks(influence: Callable[[Array | int], Array], n: int, size: int, magnitude: Array) -> Sizes:
+def of_chunks(
+    influence: Callable[[Array | int], Array], n: int, size: int, magnitude: Array
+) -> Sizes:
     """The sizes, given `influence(start)`, (k, size), and the scale (k,) of each cell's rounding."""
     diagonal = len(magnitude) > min(MOST_CELLS_FOR_COVARIANCE, n - 2)
 
@@ -71,13 +79,20 @@ def of_chunks(influence: Callable[[Array | int], Array], n: int, size: int, magn
     inverse_spread = divide(1, jnp.where(spread <= negligible(spread) * n**0.5, 0, spread))
     if not diagonal:
         values, vectors = spectra.of_matrix(moment * inverse_spread[:, None] * inverse_spread[None])
-        whiten = divide(1, jnp.sqrt(jnp.where(values <= tie_gap(values) * values[0], 0, values)))[:, None] * vectors.T
+        whiten = (
+            divide(1, jnp.sqrt(jnp.where(values <= tie_gap(values) * values[0], 0, values)))[
+                :, None
+            ]
+            * vectors.T
+        )
     unit = power_of_two((spread * magnitude).max())
 
     def sizes(start: Array | int) -> tuple[Array, Array]:
         block = influence(start)
         standardised = block / magnitude[:, None] * inverse_spread[:, None]
         whitened = standardised if diagonal else dot(whiten, standardised)
-        return jnp.linalg.norm(block / unit, axis=0) * unit, (whitened**2).sum(0) * (n / (n - 1)) ** 2
+        return jnp.linalg.norm(block / unit, axis=0) * unit, (whitened**2).sum(0) * (
+            n / (n - 1)
+        ) ** 2
 
     return Sizes(*map_chunks(sizes, n, size), jnp.asarray(diagonal))

@@ -36,12 +36,17 @@ def tilted(sample: Sample, points: Array, weights: Array, order: int, moving: in
     )
     if moving < question.count:
         still = sample.fit()
-        variances, vectors = still.variances.at[:moving].set(fit.variances), still.eigenvectors.at[:, :moving].set(fit.eigenvectors)
+        variances, vectors = (
+            still.variances.at[:moving].set(fit.variances),
+            still.eigenvectors.at[:, :moving].set(fit.eigenvectors),
+        )
         fit = replace(still, variances=variances, eigenvectors=vectors, total=fit.total)
     return question.evaluate(fit)
 
 
-def _mixture_times(factor: Array, rest: Array, points: Array, weights: Array, mean: Array, block: Array) -> Array:
+def _mixture_times(
+    factor: Array, rest: Array, points: Array, weights: Array, mean: Array, block: Array
+) -> Array:
     return rest * dot(factor.T, dot(factor, block)) + covariance_times(points, weights, mean, block)
 
 
@@ -50,15 +55,23 @@ def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: i
     # Reverse mode serves all rows in one pass, but lets one cell's NaN reach the others.
     reverse = order == 1 and sample.n_cells == 1
     n, p = data.shape
-    size = chunk_size(n, p, at_least=4 * p, budget=CACHE_FLOATS // 4) if reverse else rows_at_once(sample, n)
+    size = (
+        chunk_size(n, p, at_least=4 * p, budget=CACHE_FLOATS // 4)
+        if reverse
+        else rows_at_once(sample, n)
+    )
 
     def towards(point: Array) -> Array:
-        return derivative(lambda weight: tilted(sample, point[None], weight[None], order, moving), order, point)
+        return derivative(
+            lambda weight: tilted(sample, point[None], weight[None], order, moving), order, point
+        )
 
     def chunk(start: Array | int) -> Array:
         points = points_of(frame, sample, data, start, size)
         if reverse:
-            return jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])(jnp.zeros(size, data.dtype))[None]
+            return jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])(
+                jnp.zeros(size, data.dtype)
+            )[None]
         return jax.vmap(towards, 0, -1)(points)
 
     return map_chunks(chunk, n, size)
@@ -67,12 +80,18 @@ def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: i
 def in_closed_form(frame: Frame, sample: Sample, data: Array) -> Array:
     """(k, n) the first derivatives from the perturbation formulas."""
     size = rows_at_once(sample, len(data))
-    return map_chunks(lambda start: closed_form_of(sample, points_of(frame, sample, data, start, size)), len(data), size)
+    return map_chunks(
+        lambda start: closed_form_of(sample, points_of(frame, sample, data, start, size)),
+        len(data),
+        size,
+    )
 
 
 def closed_form_of(sample: Sample, points: Array) -> Array:
     question = sample.question
-    changes = perturbation.influence(sample.whole.spectrum, points.T, question.count, question.standardize)
+    changes = perturbation.influence(
+        sample.whole.spectrum, points.T, question.count, question.standardize
+    )
     return jnp.concatenate(question.differentiate(sample.fit(), changes))
 
 

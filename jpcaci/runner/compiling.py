@@ -25,7 +25,9 @@ def compiler_options(long_run: bool = True) -> dict[str, Any]:
     return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
 
-def compiled(function: Callable[..., Any], *static: str, long_run: bool = False) -> Callable[..., Any]:
+def compiled(
+    function: Callable[..., Any], *static: str, long_run: bool = False
+) -> Callable[..., Any]:
     """`function`, jitted on first use with those arguments static. It returns NumPy arrays.
 
     Float64 is switched on for the call and its thread alone.
@@ -33,7 +35,9 @@ def compiled(function: Callable[..., Any], *static: str, long_run: bool = False)
 
     @functools.cache
     def jitted() -> Any:
-        return jax.jit(function, static_argnames=static, compiler_options=compiler_options(long_run))
+        return jax.jit(
+            function, static_argnames=static, compiler_options=compiler_options(long_run)
+        )
 
     def call(*args: Any, **kwargs: Any) -> Any:
         with jax.enable_x64(True):

@@ -22,7 +22,13 @@ _tally = compiled(coverage.tally, "n", "question", "plan", "width", long_run=Tru
 
 
 def run_study(
-    population: Population, n: int, question: Question, plan: Plan, confidence_level: float, n_simulations: int, seed: int
+    population: Population,
+    n: int,
+    question: Question,
+    plan: Plan,
+    confidence_level: float,
+    n_simulations: int,
+    seed: int,
 ) -> tuple[Truth, Tally]:
     truth = _truth_of(population, n, question, plan)
     p = len(population.covariance)
@@ -39,7 +45,9 @@ def run_study(
 
     def batch(start: int) -> Tally:
         stop = min(start + size, n_simulations)
-        return _tally(key, population, truth, confidence_level, start, stop, n, question, plan, width)
+        return _tally(
+            key, population, truth, confidence_level, start, stop, n, question, plan, width
+        )
 
     tallies = in_parallel(batch, range(0, n_simulations, size), "Simulating")
     return truth, functools.reduce(lambda a, b: jax.tree.map(np.add, a, b), tallies)

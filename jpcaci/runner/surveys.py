@@ -30,7 +30,9 @@ def _in_one_call(data: Array, question: Question, ddof: int) -> tuple[Frame, Sam
 
 
 def _of_span(frame: Frame, rows: Array, n_repeated: Array, n: Array) -> tuple[Array, Array]:
-    return decomposition.moments(frame, rows, (jnp.arange(len(rows)) >= n_repeated) / n.astype(rows.dtype))
+    return decomposition.moments(
+        frame, rows, (jnp.arange(len(rows)) >= n_repeated) / n.astype(rows.dtype)
+    )
 
 
 def _of_moments(
@@ -40,7 +42,12 @@ def _of_moments(
     whole = whole._replace(spectrum=spectra.oriented(whole.spectrum))
     surveyed = sample.without_rows(frame, whole, n, question, ddof)
     used = probes.components_used(surveyed) if scalar else question.count
-    return surveyed, surveyed.evaluate(), used, in_range & spectra.is_well_conditioned(whole.spectrum, used)
+    return (
+        surveyed,
+        surveyed.evaluate(),
+        used,
+        in_range & spectra.is_well_conditioned(whole.spectrum, used),
+    )
 
 
 _whole = compiled(_in_one_call, "question", "ddof")
@@ -55,7 +62,9 @@ def carefully(data: NDArray[np.float64], question: Question, ddof: int) -> Surve
     return Survey(frame, surveyed, estimate, question.count)
 
 
-def in_one_pass(data: NDArray[np.float64], question: Question, ddof: int, scalar: bool) -> Survey | None:
+def in_one_pass(
+    data: NDArray[np.float64], question: Question, ddof: int, scalar: bool
+) -> Survey | None:
     """None for data that are short, ill-conditioned or not finite.
 
     With `scalar`, components that the statistic ignores cost nothing.

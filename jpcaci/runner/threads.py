@@ -41,7 +41,9 @@ def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
     return _thread_pools().limit(limits=1, user_api="blas")
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> Iterator[Result]:
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> Iterator[Result]:
     """`work(item)` for each item, in order. Only a few results are held at a time."""
     workers = min(worker_count(), len(items))
     with one_blas_thread(), progress_bar(description, len(items)) as advance:
@@ -60,7 +62,9 @@ def _pool(workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, "jpcaci")
 
 
-def _pooled(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
+def _pooled(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
     pool = _pool(worker_count())
     pending: collections.deque[Future[Result]] = collections.deque()
     try:

@@ -24,7 +24,9 @@ def label_array(labels: Any, n: int) -> NDArray[Any]:
     """One label a row. A list goes through pandas, which leaves 1 and "1" and tuples as they are."""
     array = pd.Series(labels).to_numpy() if isinstance(labels, list | tuple) else np.asarray(labels)
     if array.shape != (n,):
-        raise ValueError(f"labels has shape {array.shape}; give one label for each of the {n} rows.")
+        raise ValueError(
+            f"labels has shape {array.shape}; give one label for each of the {n} rows."
+        )
     return array
 
 
@@ -32,9 +34,13 @@ def encode(labels: Any, index: pd.Index) -> tuple[NDArray[Any], Positions]:
     """The classes in sorted order, and each row's position among them."""
     codes, classes = pd.factorize(label_array(labels, len(index)), sort=True)
     if (codes < 0).any():
-        raise ValueError(f"labels is missing in row {index[np.argmin(codes)]}; drop the row or label it.")
+        raise ValueError(
+            f"labels is missing in row {index[np.argmin(codes)]}; drop the row or label it."
+        )
     if len(classes) < 2:
-        raise ValueError(f"labels has only one class, {classes.tolist()[0]!r}; give rows of two classes or more.")
+        raise ValueError(
+            f"labels has only one class, {classes.tolist()[0]!r}; give rows of two classes or more."
+        )
     return classes, codes
 
 
@@ -59,11 +65,15 @@ def subspace_of(rows: Floats, largest_class: int, dimension: int) -> Subspace:
     return _subspace(padded, (np.arange(size) < len(rows)).astype(np.float64), dimension)
 
 
-def given_dimensions(n_components: Any, classes: Sequence[Any], sizes: Sequence[int], n_features: int) -> list[int]:
+def given_dimensions(
+    n_components: Any, classes: Sequence[Any], sizes: Sequence[int], n_features: int
+) -> list[int]:
     """One dimension for each class, from one number, a sequence or a mapping by label."""
     if isinstance(n_components, Mapping | pd.Series):
         if set(n_components.keys()) != set(classes):
-            raise ValueError(f"n_components names the classes {list(n_components.keys())}; name exactly {list(classes)}.")
+            raise ValueError(
+                f"n_components names the classes {list(n_components.keys())}; name exactly {list(classes)}."
+            )
         n_components = [n_components[label] for label in classes]
     elif isinstance(n_components, numbers.Number):
         n_components = [n_components] * len(classes)
@@ -75,7 +85,9 @@ def given_dimensions(n_components: Any, classes: Sequence[Any], sizes: Sequence[
     dimensions = [inputs.whole_number("n_components", each, 1, n_features) for each in n_components]
     for label, size, dimension in zip(classes, sizes, dimensions, strict=True):
         if size < dimension:
-            raise ValueError(f"Class {label!r} has {size} rows, too few for {dimension} dimensions; lower its n_components or add rows.")
+            raise ValueError(
+                f"Class {label!r} has {size} rows, too few for {dimension} dimensions; lower its n_components or add rows."
+            )
     return dimensions
 
 

@@ -29,13 +29,26 @@ from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import in_parallel
 
 
-def _class_influence(subspace: Subspace, rows: Array, codes: Array, scores: Array, code: Array, count: int, kind: str, score: str) -> Array:
-    return core_influence.influence(subspace, Contest.of(rows, codes, scores, code), count, kind, score)
+def _class_influence(
+    subspace: Subspace,
+    rows: Array,
+    codes: Array,
+    scores: Array,
+    code: Array,
+    count: int,
+    kind: str,
+    score: str,
+) -> Array:
+    return core_influence.influence(
+        subspace, Contest.of(rows, codes, scores, code), count, kind, score
+    )
 
 
 _influence = compiled(_class_influence, "count", "kind", "score")
 _class_scores = compiled(core.class_scores)
-_margins = compiled(lambda squared, codes, score: core.margins(core.on_scale(squared, score), codes), "score")
+_margins = compiled(
+    lambda squared, codes, score: core.margins(core.on_scale(squared, score), codes), "score"
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,7 +71,10 @@ class Clafic(Tabular):
     @property
     def bases(self) -> list[Floats]:
         """For each class, (p, its dimension) orthonormal eigenvectors."""
-        return [np.array(each.spectrum.vectors[:, :q]) for each, q in zip(self._subspaces, self._dimensions, strict=True)]
+        return [
+            np.array(each.spectrum.vectors[:, :q])
+            for each, q in zip(self._subspaces, self._dimensions, strict=True)
+        ]
 
     def predict(self, data: Any) -> NDArray[Any]:
         return self.classes[self._squared_scores(self._new_rows(data)).argmax(1)]
@@ -71,17 +87,28 @@ class Clafic(Tabular):
 
     def accuracy(self, data: Any, labels: Any) -> float:
         predicted = self.predict(data)
-        return float(np.mean(predicted.astype(object) == checked.label_array(labels, len(predicted)).astype(object)))
+        return float(
+            np.mean(
+                predicted.astype(object)
+                == checked.label_array(labels, len(predicted)).astype(object)
+            )
+        )
 
     def leave_one_out_accuracy(self) -> float:
         """The share of training rows classified right when their class is fitted without them."""
-        return float(held_out_accuracy(self._subspaces, self._rows, self._codes, np.array([self._dimensions]))[0])
+        return float(
+            held_out_accuracy(
+                self._subspaces, self._rows, self._codes, np.array([self._dimensions])
+            )[0]
+        )
 
     def margins(self, score: str = "squared") -> Floats:
         """(n,) each training row's score for its own class, less its best score for another."""
         return self._in_users_unit(_margins(self._training_scores, self._codes, score), score)
 
-    def influence(self, kind: str = "empirical", score: str = "squared", *, row: int | None = None) -> Influence:
+    def influence(
+        self, kind: str = "empirical", score: str = "squared", *, row: int | None = None
+    ) -> Influence:
         """Each training row's influence on the mean margin, or on the margin of the one at `row`.
 
         A row moves its own class alone, and the rows whose margins are averaged stay the same.
@@ -90,16 +117,26 @@ class Clafic(Tabular):
         chosen = slice(None) if row is None else inputs.row_positions("row", [row], len(self._rows))
         rows, codes, scores = self._rows[chosen], self._codes[chosen], self._training_scores[chosen]
         values = self._influence_on(rows, lambda _: codes, scores, kind, score)
-        subject = f"the mean margin ({score})" if row is None else f"the margin ({score}) of row {self._table.index[row]}"
+        subject = (
+            f"the mean margin ({score})"
+            if row is None
+            else f"the margin ({score}) of row {self._table.index[row]}"
+        )
         return self._labelled(values, self.margins(score)[chosen].mean(), kind, "margin", subject)
 
-    def score_influence(self, point: Any, kind: str = "empirical", score: str = "squared") -> Influence:
+    def score_influence(
+        self, point: Any, kind: str = "empirical", score: str = "squared"
+    ) -> Influence:
         """Each training row's influence on the score that its own class gives to one `point`."""
         rows = self._new_rows(point)
         if len(rows) != 1:
             raise ValueError(f"point has {len(rows)} rows; give one.")
-        values = self._influence_on(rows, lambda code: np.array([code]), self._squared_scores(rows), kind, score)
-        return self._labelled(values, self.scores(point, score)[0], kind, "score", f"a point's class scores ({score})")
+        values = self._influence_on(
+            rows, lambda code: np.array([code]), self._squared_scores(rows), kind, score
+        )
+        return self._labelled(
+            values, self.scores(point, score)[0], kind, "score", f"a point's class scores ({score})"
+        )
 
     def compare_influence(self, score: str = "squared") -> Comparison:
         return Comparison({kind: self.influence(kind, score) for kind in COMPARED_KINDS})
@@ -108,7 +145,14 @@ class Clafic(Tabular):
         """A PCA of the rows' influence on the projectors, with scores on `n_patterns` at most."""
         self._check_cuts()
         n_patterns = inputs.whole_number("n_patterns", n_patterns, 1)
-        return influence_patterns(self._subspaces, self._counts, self._codes, n_patterns, self._table.index, self.classes[self._codes])
+        return influence_patterns(
+            self._subspaces,
+            self._counts,
+            self._codes,
+            n_patterns,
+            self._table.index,
+            self.classes[self._codes],
+        )
 
     def heading(self) -> str:
         n, p = self._rows.shape
@@ -124,7 +168,10 @@ class Clafic(Tabular):
                 "label": self.classes,
                 "n_rows": sizes,
                 "n_components": self._dimensions,
-                "share": [each[:q].sum() / each.sum() for each, q in zip(values, self._dimensions, strict=True)],
+                "share": [
+                    each[:q].sum() / each.sum()
+                    for each, q in zip(values, self._dimensions, strict=True)
+                ],
                 "accuracy": np.bincount(self._codes, right) / sizes,
             }
         )
@@ -151,28 +198,51 @@ class Clafic(Tabular):
         return _class_scores(self._padded_bases, rows)
 
     def _new_rows(self, data: Any) -> Floats:
-        return checked.scaled_rows(inputs.matching_rows(data, self._table, "data"), self.normalize, self._unit)
+        return checked.scaled_rows(
+            inputs.matching_rows(data, self._table, "data"), self.normalize, self._unit
+        )
 
     def _in_users_unit(self, values: Floats, score: str) -> Floats:
         return values * self._unit * (self._unit if score == "squared" else 1)
 
     def _check_cuts(self) -> None:
         for (label, q), subspace in zip(self.n_components.items(), self._subspaces, strict=True):
-            if q < len(subspace.spectrum.values) and tied_neighbours(subspace.spectrum.values)[q - 1]:
+            if (
+                q < len(subspace.spectrum.values)
+                and tied_neighbours(subspace.spectrum.values)[q - 1]
+            ):
                 raise ValueError(
                     f"In class {label!r}, components {q} and {q + 1} have tied eigenvalues, so its "
                     "subspace is arbitrary and has no derivative. Choose another n_components for it."
                 )
 
-    def _influence_on(self, rows: Floats, codes_for: Callable[[int], Positions], scores: Floats, kind: str, score: str) -> Floats:
+    def _influence_on(
+        self,
+        rows: Floats,
+        codes_for: Callable[[int], Positions],
+        scores: Floats,
+        kind: str,
+        score: str,
+    ) -> Floats:
         self._check_cuts()
         sizes, counts = np.bincount(self._codes), self._counts
         for (label, q), size in zip(self.n_components.items(), sizes, strict=True):
             if kind == "sample" and size <= q:
-                raise ValueError(f"Class {label!r} has {size} rows, too few to delete one and keep {q} dimensions; lower its n_components or add rows.")
+                raise ValueError(
+                    f"Class {label!r} has {size} rows, too few to delete one and keep {q} dimensions; lower its n_components or add rows."
+                )
 
         def of_class(code: int) -> Floats:
-            return _influence(self._subspaces[code], rows, codes_for(code), scores, code, counts[code], kind, score)
+            return _influence(
+                self._subspaces[code],
+                rows,
+                codes_for(code),
+                scores,
+                code,
+                counts[code],
+                kind,
+                score,
+            )
 
         values = np.empty(len(self._rows))
         for code, part in enumerate(in_parallel(of_class, range(len(sizes)), "Diagnosing")):
@@ -185,7 +255,9 @@ class Clafic(Tabular):
             )
         return self._in_users_unit(values, score)
 
-    def _labelled(self, values: Floats, estimate: Any, kind: str, name: str, subject: str) -> Influence:
+    def _labelled(
+        self, values: Floats, estimate: Any, kind: str, name: str, subject: str
+    ) -> Influence:
         return Influence(values, estimate, kind, self._table.index, Cells({name: ()}, ()), subject)
 
 
@@ -229,12 +301,16 @@ def clafic(
         return fit(code, dimension)
 
     def fit_all(dimensions: Sequence[int]) -> list[Subspace]:
-        return list(in_parallel(lambda code: fit(code, dimensions[code]), range(len(classes)), "Fitting"))
+        return list(
+            in_parallel(lambda code: fit(code, dimensions[code]), range(len(classes)), "Fitting")
+        )
 
     if n_components is None:
         subspaces = list(in_parallel(by_threshold, range(len(classes)), "Fitting"))
     elif isinstance(n_components, str) and n_components == "loo":
-        most = max(min(inputs.whole_number("max_components", max_components, 1), p - 1, min(sizes) - 1), 1)
+        most = max(
+            min(inputs.whole_number("max_components", max_components, 1), p - 1, min(sizes) - 1), 1
+        )
         subspaces = fit_all([most] * len(classes))
         best = best_dimension(subspaces, rows, codes, most)
         subspaces = [each._replace(dimension=np.int64(best)) for each in subspaces]  # type: ignore[arg-type]
@@ -243,5 +319,7 @@ def clafic(
 
     for label, subspace in zip(names, subspaces, strict=True):
         if (rank := np.count_nonzero(subspace.spectrum.values)) < subspace.dimension:
-            raise ValueError(f"The rows of class {label!r} span {rank} dimensions, too few for {subspace.dimension}; lower its n_components or add rows.")
+            raise ValueError(
+                f"The rows of class {label!r} span {rank} dimensions, too few for {subspace.dimension}; lower its n_components or add rows."
+            )
     return Clafic(classes, bool(normalize), table, rows, unit, codes, subspaces)

@@ -44,10 +44,14 @@ class InfluencePatterns(Tabular):
         yet in a group gathers all those whose cosine with it is at least `min_cosine`.
         """
         inputs.fraction("min_cosine", min_cosine, 0.9)
-        leading = np.searchsorted(self.cumulative_variance_ratio, inputs.fraction("variance_share", variance_share, 0.9))
+        leading = np.searchsorted(
+            self.cumulative_variance_ratio, inputs.fraction("variance_share", variance_share, 0.9)
+        )
         scores = self.scores[:, : leading + 1]
         lengths = np.linalg.norm(scores, axis=1)
-        free = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths**2 > np.mean(lengths**2))]
+        free = np.argsort(-lengths, kind="stable")[
+            : np.count_nonzero(lengths**2 > np.mean(lengths**2))
+        ]
         groups = []
         while len(free):
             near = scores[free] @ scores[free[0]] >= min_cosine * lengths[free] * lengths[free[0]]
@@ -58,7 +62,9 @@ class InfluencePatterns(Tabular):
 
     def heading(self) -> str:
         leading = zip(self.eigenvalues[:3], self.cumulative_variance_ratio, strict=False)
-        return "Patterns of influence. Eigenvalues (cumulative share): " + ", ".join(f"{value:.6g} ({share:.1%})" for value, share in leading)
+        return "Patterns of influence. Eigenvalues (cumulative share): " + ", ".join(
+            f"{value:.6g} ({share:.1%})" for value, share in leading
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Each row's group, if it has one, and its scores on the first three patterns."""
@@ -66,19 +72,30 @@ class InfluencePatterns(Tabular):
         for number, members in enumerate(self.groups(), 1):
             group[members] = number
         scores = {f"pattern_{k + 1}": column for k, column in enumerate(self.scores.T[:3])}
-        return pd.DataFrame({"row": self._index.to_flat_index(), "label": self._labels, "group": group} | scores)
+        return pd.DataFrame(
+            {"row": self._index.to_flat_index(), "label": self._labels, "group": group} | scores
+        )
 
 
 def influence_patterns(
-    subspaces: Sequence[Subspace], counts: Sequence[int], codes: Positions, n_patterns: int, index: pd.Index, labels: np.ndarray
+    subspaces: Sequence[Subspace],
+    counts: Sequence[int],
+    codes: Positions,
+    n_patterns: int,
+    index: pd.Index,
+    labels: np.ndarray,
 ) -> InfluencePatterns:
     n, p = len(codes), subspaces[0].rows.shape[1]
     # With more than two classes, each class's vectors fill columns of their own.
     blocks = [[0, 1]] if len(subspaces) == 2 else [[code] for code in range(len(subspaces))]
     for block in blocks:
-        size = core.problem_size(sum(len(subspaces[c].rows) for c in block), p, [counts[c] for c in block])
+        size = core.problem_size(
+            sum(len(subspaces[c].rows) for c in block), p, [counts[c] for c in block]
+        )
         if size > LARGEST_PROBLEM:
-            raise ValueError(f"The patterns need a matrix of order {size:,}, and the limit is {LARGEST_PROBLEM:,}; fit fewer rows or dimensions.")
+            raise ValueError(
+                f"The patterns need a matrix of order {size:,}, and the limit is {LARGEST_PROBLEM:,}; fit fewer rows or dimensions."
+            )
 
     def solve(block: list[int]) -> tuple[Floats, Floats]:
         squares, padded = _patterns([subspaces[c] for c in block], tuple(counts[c] for c in block))
@@ -86,7 +103,11 @@ def influence_patterns(
         return squares, padded[real, :n_patterns]
 
     results = list(in_parallel(solve, blocks, "Finding patterns"))
-    leading = [(value, number, k) for number, (squares, part) in enumerate(results) for k, value in enumerate(squares[: part.shape[1]])]
+    leading = [
+        (value, number, k)
+        for number, (squares, part) in enumerate(results)
+        for k, value in enumerate(squares[: part.shape[1]])
+    ]
     rank = min(n - 1, len(blocks) * p * (p + 1) // 2)
     chosen = sorted(leading, reverse=True)[: min(n_patterns, rank)]
     scores = np.zeros((n, len(chosen)))

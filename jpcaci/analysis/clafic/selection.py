@@ -23,7 +23,9 @@ def _running_scores(subspace: Subspace, rows: Array, count: int) -> tuple[Array,
 _scores = compiled(_running_scores, "count")
 
 
-def held_out_accuracy(subspaces: Sequence[Subspace], rows: Floats, codes: Positions, candidates: Positions) -> Floats:
+def held_out_accuracy(
+    subspaces: Sequence[Subspace], rows: Floats, codes: Positions, candidates: Positions
+) -> Floats:
     """The accuracy for each row of `candidates` (trials, classes), a dimension for each class."""
 
     def scores_of(code: int) -> Floats:

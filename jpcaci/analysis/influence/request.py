@@ -27,7 +27,9 @@ class UndefinedInfluenceWarning(RuntimeWarning):
 
 
 _undefined_cells = compiled(row_influence.undefined_cells, "kind")
-_evaluate = compiled(lambda data, functional: functional(data, as_weights(None, data)), "functional")
+_evaluate = compiled(
+    lambda data, functional: functional(data, as_weights(None, data)), "functional"
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class OfFit:
         starts = np.flatnonzero(tied & ~np.append(False, tied[:-1]))
         for first in starts[starts < count][::-1]:
             last = first + np.argmin(np.append(tied[first:], False))
-            affected = _undefined_cells(self.sample, kind, (first <= np.arange(len(tied))) & (np.arange(len(tied)) < last))
+            affected = _undefined_cells(
+                self.sample, kind, (first <= np.arange(len(tied))) & (np.arange(len(tied)) < last)
+            )
             if affected.any() and last >= count:
                 raise ValueError(
                     f"Components {count} and {count + 1} have tied eigenvalues, so the cut between "
@@ -85,10 +89,14 @@ class OfFit:
         return undefined
 
 
-def request(data: Any, statistic: StatisticLike | Functional, n_components: int | None, standardize: bool) -> OfFit | OfFunctional:
+def request(
+    data: Any, statistic: StatisticLike | Functional, n_components: int | None, standardize: bool
+) -> OfFit | OfFunctional:
     if isinstance(statistic, Functional):
         if n_components is not None or standardize:
-            raise ValueError("A Functional does its own fitting; pass n_components and standardize inside it.")
+            raise ValueError(
+                "A Functional does its own fitting; pass n_components and standardize inside it."
+            )
         table = inputs.dataset(data, least_rows=2)
         functional = checked_functional(statistic, table.values.shape)
         return OfFunctional(table, functional, _evaluate(table.values, functional))
@@ -98,7 +106,9 @@ def request(data: Any, statistic: StatisticLike | Functional, n_components: int 
     question = question_of(statistic, n_components, standardize, table.values.shape)
     cells = Cells.of(question, table.variables)
     frame, sample, estimate, used = survey(table, question, ddof=0, scalar=len(cells) == 1)
-    return OfFit(table, frame, sample, used, cells, estimate.reshape(next(iter(cells.shapes.values()))))
+    return OfFit(
+        table, frame, sample, used, cells, estimate.reshape(next(iter(cells.shapes.values())))
+    )
 
 
 def warn(message: str) -> None:

@@ -34,12 +34,16 @@ class Influence(Tabular):
         return f"Influence ({self.kind}) on {self.subject}"
 
     def to_frame(self) -> pd.DataFrame:
-        return self.cells.frame("row", self.index, {"influence": self.values.reshape(len(self.index), -1)})
+        return self.cells.frame(
+            "row", self.index, {"influence": self.values.reshape(len(self.index), -1)}
+        )
 
     def head(self, n_rows: int) -> tuple[pd.DataFrame, int]:
         few = -(-n_rows // len(self.cells))  # the whole table may have millions of rows
         values = self.values[:few].reshape(-1, len(self.cells))
-        return self.cells.frame("row", self.index[:few], {"influence": values}).head(n_rows), self.values.size
+        return self.cells.frame("row", self.index[:few], {"influence": values}).head(
+            n_rows
+        ), self.values.size
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,15 +59,22 @@ class Comparison(Tabular):
         """The largest difference, the correlation, Spearman's, and the share of the five most
         influential rows that both kinds name."""
         pairs = list(itertools.combinations(self.influences.values(), 2))
-        rows = [_agreement(*(each.values.reshape(len(each.index), -1) for each in pair)) for pair in pairs]
+        rows = [
+            _agreement(*(each.values.reshape(len(each.index), -1) for each in pair))
+            for pair in pairs
+        ]
         columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-        return pairs[0][0].cells.frame("kinds", [f"{a.kind} vs {b.kind}" for a, b in pairs], columns)
+        return pairs[0][0].cells.frame(
+            "kinds", [f"{a.kind} vs {b.kind}" for a, b in pairs], columns
+        )
 
 
 def _agreement(first: Floats, second: Floats) -> dict[str, Floats]:
     difference = np.abs(first - second).max(0)
     ranks = [pd.DataFrame(each).rank().to_numpy() for each in (first, second)]
-    tops = [np.argsort(-np.abs(each), axis=0, kind="stable")[:_TOP_ROWS] for each in (first, second)]
+    tops = [
+        np.argsort(-np.abs(each), axis=0, kind="stable")[:_TOP_ROWS] for each in (first, second)
+    ]
     shared = (tops[0][:, None] == tops[1]).any(1).mean(0)
     return {
         "largest_difference": difference,

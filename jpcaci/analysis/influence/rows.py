@@ -49,7 +49,10 @@ def influence(
 
 
 def compare_influence(
-    data: Any, statistic: StatisticLike | Functional = "eigenvalues", n_components: int | None = None, standardize: bool = False
+    data: Any,
+    statistic: StatisticLike | Functional = "eigenvalues",
+    n_components: int | None = None,
+    standardize: bool = False,
 ) -> Comparison:
     """Check the autodiff influence against the closed form, and against exact deletion."""
     asked = request(data, statistic, n_components, standardize)
@@ -59,14 +62,22 @@ def compare_influence(
 
 def of_request(asked: OfFit | OfFunctional, kind: str, points: Any = None) -> Influence:
     rows = asked.table if points is None else inputs.matching_rows(points, asked.table, "points")
-    inputs.check_size(len(rows.values) * len(asked.cells), "The influence values", "lower n_components, or use influence_summary")
+    inputs.check_size(
+        len(rows.values) * len(asked.cells),
+        "The influence values",
+        "lower n_components, or use influence_summary",
+    )
     undefined = np.zeros(len(asked.cells), bool)
     if isinstance(asked, OfFunctional):
         with one_blas_thread():
-            values = _of_functional(asked.table.values, None if points is None else rows.values, asked.functional, kind)
+            values = _of_functional(
+                asked.table.values, None if points is None else rows.values, asked.functional, kind
+            )
     else:
         undefined = asked.undefined_cells(kind)
-        values = _deleting(asked) if kind == "sample" else _differentiating(asked, rows.values, kind)
+        values = (
+            _deleting(asked) if kind == "sample" else _differentiating(asked, rows.values, kind)
+        )
 
     values = np.require(values, requirements="W")
     values[undefined] = np.nan
@@ -80,10 +91,15 @@ def of_request(asked: OfFit | OfFunctional, kind: str, points: Any = None) -> In
 
 
 def _differentiating(asked: OfFit, points: Floats, kind: str) -> Floats:
-    n, length = len(asked.table.values), span_length(len(points), max(points.shape[1], len(asked.cells)))
+    n, length = (
+        len(asked.table.values),
+        span_length(len(points), max(points.shape[1], len(asked.cells))),
+    )
 
     def span(start: int) -> Floats:
-        return _by_derivatives(asked.frame, asked.sample, borrowed(points[start : start + length]), n, kind, asked.used)
+        return _by_derivatives(
+            asked.frame, asked.sample, borrowed(points[start : start + length]), n, kind, asked.used
+        )
 
     return joined(span, len(points), length, "Differentiating")
 
@@ -91,7 +107,9 @@ def _differentiating(asked: OfFit, points: Floats, kind: str) -> Floats:
 def _deleting(asked: OfFit) -> Floats:
     data, question = asked.table.values, asked.sample.question
     if len(data) < 3:
-        raise ValueError("data has too few rows: deleting one of 2 leaves no covariance. Give at least 3.")
+        raise ValueError(
+            "data has too few rows: deleting one of 2 leaves no covariance. Give at least 3."
+        )
     with one_blas_thread():
         sample = _prepare(data, question, 0)
     length = span_length(len(data), max(data.shape[1] * question.count * 8, len(asked.cells)))

@@ -28,14 +28,18 @@ Mask = NDArray[np.bool_]
 _MOST_SECOND_THOUGHTS = 64
 
 
-def _refit_rows(data: Array, kept: Array, reference: Array, what: Question | Functional, ddof: int, slopes: bool) -> Any:
+def _refit_rows(
+    data: Array, kept: Array, reference: Array, what: Question | Functional, ddof: int, slopes: bool
+) -> Any:
     def cells(data: Array, weights: Array) -> Array:
         if isinstance(what, Functional):
             return what(data, weights).ravel()
         return row_influence.of_kept_rows(data, weights, reference, what, ddof)
 
     weights = as_weights(kept, data)
-    return cells(data, weights), functional.gradient(Functional(cells), data, weights) if slopes else None
+    return cells(data, weights), functional.gradient(
+        Functional(cells), data, weights
+    ) if slopes else None
 
 
 _refit = compiled(_refit_rows, "what", "ddof", "slopes")
@@ -73,25 +77,36 @@ class SetInfluence(Tabular):
         return f"Joint influence of {len(self.rows)} rows on {self.subject}"
 
     def to_frame(self) -> pd.DataFrame:
-        columns = {name: np.ravel(getattr(self, name)) for name in ("estimate", "empirical", "sample", "refit")}
+        columns = {
+            name: np.ravel(getattr(self, name))
+            for name in ("estimate", "empirical", "sample", "refit")
+        }
         return self._cells.frame("n_rows", [len(self.rows)], columns)
 
 
 def set_influence(
-    data: Any, rows: Sequence[int], statistic: StatisticLike | Functional = "eigenvalues", n_components: int | None = None, standardize: bool = False
+    data: Any,
+    rows: Sequence[int],
+    statistic: StatisticLike | Functional = "eigenvalues",
+    n_components: int | None = None,
+    standardize: bool = False,
 ) -> SetInfluence:
     """The joint influence of the rows at the positions `rows`, to first order and exactly."""
     asked = request(data, statistic, n_components, standardize)
     n = len(asked.table.values)
     members = inputs.row_positions("rows", rows, n)
     if n - len(members) < _fewest_rows(asked):
-        raise ValueError(f"rows leaves {n - len(members)} rows, and the statistic needs {_fewest_rows(asked)}; name fewer rows, or lower n_components.")
+        raise ValueError(
+            f"rows leaves {n - len(members)} rows, and the statistic needs {_fewest_rows(asked)}; name fewer rows, or lower n_components."
+        )
     empirical = of_request(asked, "empirical", asked.table.values[members]).values.mean(0)
     with one_blas_thread():
         refit, _ = _refitter(asked, 0, slopes=False)(~np.isin(np.arange(n), members))
     refit = np.where(np.isnan(empirical), np.nan, refit.reshape(empirical.shape))
     sample = (asked.estimate - refit) * (n - len(members)) / len(members)
-    return SetInfluence(members, asked.estimate, empirical, sample, refit, asked.cells, asked.subject)
+    return SetInfluence(
+        members, asked.estimate, empirical, sample, refit, asked.cells, asked.subject
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,11 +147,15 @@ def smallest_set(
     """
     asked = request(data, statistic, n_components, standardize)
     if len(asked.cells) != 1:
-        raise ValueError(f"statistic has shape {asked.estimate.shape}; give a scalar, such as lambda fit: fit.variance_ratio[0].")
+        raise ValueError(
+            f"statistic has shape {asked.estimate.shape}; give a scalar, such as lambda fit: fit.variance_ratio[0]."
+        )
     if not isinstance(target, numbers.Real) or not math.isfinite(target):
         raise ValueError(f"target={target!r} is impossible; use a finite number.")
     if isinstance(asked, OfFit) and asked.undefined_cells("empirical").any():
-        raise ValueError("Tied eigenvalues leave the statistic without a derivative to search along; choose another.")
+        raise ValueError(
+            "Tied eigenvalues leave the statistic without a derivative to search along; choose another."
+        )
     n = len(asked.table.values)
     most = min(int(inputs.fraction("max_fraction", max_fraction, 0.5) * n), n - _fewest_rows(asked))
     refit = _refitter(asked, 1, slopes=True)
@@ -149,14 +168,20 @@ def smallest_set(
 
     with one_blas_thread():
         estimate, removed, value, found = _search(without, float(target), most)
-    return SmallestSet(found, np.array(removed, np.intp), estimate, value, float(target), asked.table.index)
+    return SmallestSet(
+        found, np.array(removed, np.intp), estimate, value, float(target), asked.table.index
+    )
 
 
-def _search(without: Callable[[list[int]], tuple[float, Floats]], target: float, most: int) -> tuple[float, list[int], float, bool]:
+def _search(
+    without: Callable[[list[int]], tuple[float, Floats]], target: float, most: int
+) -> tuple[float, list[int], float, bool]:
     removed: list[int] = []
     estimate, slopes = without(removed)
     if not np.isfinite(slopes).all():
-        raise ValueError("The statistic has no finite derivative to search along; choose a smooth one.")
+        raise ValueError(
+            "The statistic has no finite derivative to search along; choose a smooth one."
+        )
     value, side = estimate, math.copysign(1, target - estimate)
 
     def is_past(value: float) -> bool:
@@ -174,7 +199,9 @@ def _search(without: Callable[[list[int]], tuple[float, Floats]], target: float,
         removed, value = removed + step, trial
 
     if is_past(value):
-        for row in removed[::-1][:_MOST_SECOND_THOUGHTS]:  # a later row can make an earlier one needless
+        for row in removed[::-1][
+            :_MOST_SECOND_THOUGHTS
+        ]:  # a later row can make an earlier one needless
             fewer = [each for each in removed if each != row]
             if is_past(trial := without(fewer)[0]):
                 removed, value = fewer, trial

@@ -21,12 +21,16 @@ from jpcaci.runner.threads import one_blas_thread
 
 def _sizes_of_values(values: Array, estimate: Array) -> summaries.Sizes:
     magnitude = abs(values).max(1) + abs(estimate.ravel())
-    return summaries.of_chunks(lambda _: values, values.shape[1], values.shape[1], magnitude + (magnitude == 0))
+    return summaries.of_chunks(
+        lambda _: values, values.shape[1], values.shape[1], magnitude + (magnitude == 0)
+    )
 
 
 _of_values = compiled(_sizes_of_values)
 _of_statistic = compiled(summaries.of_statistic)
-_subspace_change = compiled(lambda frame, sample, data: summaries.of_subspace(frame, sample, data).norm)
+_subspace_change = compiled(
+    lambda frame, sample, data: summaries.of_subspace(frame, sample, data).norm
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,11 +54,16 @@ class InfluenceSummary(Tabular):
 
     def to_frame(self) -> pd.DataFrame:
         names = ("norm", "cooks_distance", "subspace_change")
-        return pd.DataFrame({"row": self.index.to_flat_index()} | {name: getattr(self, name) for name in names})
+        return pd.DataFrame(
+            {"row": self.index.to_flat_index()} | {name: getattr(self, name) for name in names}
+        )
 
 
 def influence_summary(
-    data: Any, statistic: StatisticLike | Functional = "eigenvalues", n_components: int | None = None, standardize: bool = False
+    data: Any,
+    statistic: StatisticLike | Functional = "eigenvalues",
+    n_components: int | None = None,
+    standardize: bool = False,
 ) -> InfluenceSummary:
     """One line a row, without ever holding all the influence values of a statistic of a fit."""
     asked = request(data, statistic, n_components, standardize)
@@ -69,12 +78,18 @@ def influence_summary(
         with one_blas_thread():
             sizes = _of_statistic(asked.frame, asked.sample, asked.table.values)
             if tied_neighbours(asked.sample.whole.spectrum.values)[count - 1 : count].any():
-                warn(f"Components {count} and {count + 1} have tied eigenvalues, so subspace_change is NaN.")
+                warn(
+                    f"Components {count} and {count + 1} have tied eigenvalues, so subspace_change is NaN."
+                )
             elif asked.cells.projector_rank:
                 turn = sizes.norm
             else:
                 turn = _subspace_change(asked.frame, asked.sample, asked.table.values)
     else:
-        sizes = _of_values(of_request(asked, "empirical").values.reshape(len(turn), -1).T, asked.estimate)
+        sizes = _of_values(
+            of_request(asked, "empirical").values.reshape(len(turn), -1).T, asked.estimate
+        )
     covariance = "diagonal" if sizes.is_diagonal else "full"
-    return InfluenceSummary(sizes.norm, sizes.cooks_distance, turn, covariance, asked.table.index, asked.subject)
+    return InfluenceSummary(
+        sizes.norm, sizes.cooks_distance, turn, covariance, asked.table.index, asked.subject
+    )

@@ -15,7 +15,9 @@ def rows_at_once(subspace: Subspace, count: int) -> int:
     return chunk_size(len(subspace.rows), len(subspace.spectrum.values) * (count + 1))
 
 
-def without_rows(subspace: Subspace, coordinates: Array, start: Array | int, size: int, count: int) -> tuple[Spectrum, Array]:
+def without_rows(
+    subspace: Subspace, coordinates: Array, start: Array | int, size: int, count: int
+) -> tuple[Spectrum, Array]:
     """The first `count` eigenpairs without each of `size` rows, and whether the cut is then tied.
 
     `coordinates` (m, n) are the rows in the eigenbasis. Vectors beyond the dimension are zero.
@@ -27,7 +29,9 @@ def without_rows(subspace: Subspace, coordinates: Array, start: Array | int, siz
 
     def refit(index: Array) -> tuple[Spectrum, Array]:
         remaining = subspace.weights.at[start + index].set(0)
-        values, vectors = spectra.of_rows(coordinates.T * jnp.sqrt(remaining)[:, None], subspace.dimension)
+        values, vectors = spectra.of_rows(
+            coordinates.T * jnp.sqrt(remaining)[:, None], subspace.dimension
+        )
         tied = is_tied_at_cut(values, subspace.dimension, subspace.rows.shape[1])
         return Spectrum(values[:count], vectors[:, :count]), tied
 

@@ -50,7 +50,9 @@ def influence(subspace: Subspace, contest: Contest, count: int, kind: str, score
     if kind not in KINDS:
         raise ValueError(f"kind={kind!r} is unknown; use one of {', '.join(KINDS)}.")
     check_score(score)
-    compute = {"empirical": _by_autodiff, "closed_form": _in_closed_form, "sample": _by_deletion}[kind]
+    compute = {"empirical": _by_autodiff, "closed_form": _in_closed_form, "sample": _by_deletion}[
+        kind
+    ]
     values = compute(subspace, contest, count, score) / len(contest.rows)
     return jnp.where(subspace.is_tied_at_cut(), jnp.nan, values)
 
@@ -73,7 +75,9 @@ def _in_closed_form(subspace: Subspace, contest: Contest, count: int, score: str
     factors = contest.signs(squared)
     if score == "norm":
         factors = divide(factors, 2 * root(squared))
-    return perturbation.clafic_scores(subspace.spectrum, subspace.rows, subspace.dimension, count, contest.rows, factors)
+    return perturbation.clafic_scores(
+        subspace.spectrum, subspace.rows, subspace.dimension, count, contest.rows, factors
+    )
 
 
 def _by_deletion(subspace: Subspace, contest: Contest, count: int, score: str) -> Array:
@@ -102,18 +106,28 @@ def _by_deletion(subspace: Subspace, contest: Contest, count: int, score: str) -
     def chunk(start: Array | int) -> Array:
         (_, vectors), tied = deletion.without_rows(subspace, coordinates, start, size, count)
         flat = vectors.reshape(len(vectors), -1)
-        change = (flat * dot(moment, flat)).sum(0).reshape(count, size).sum(0) - dot(linear, squared)
+        change = (flat * dot(moment, flat)).sum(0).reshape(count, size).sum(0) - dot(
+            linear, squared
+        )
         turns = dot((~kept).astype(flat.dtype), flat**2).reshape(count, size).sum(0)
-        contested = safe_turn**2 <= jnp.where(window(subspace.weights, start, size) > 0, turns, 0).max()
+        contested = (
+            safe_turn**2 <= jnp.where(window(subspace.weights, start, size) > 0, turns, 0).max()
+        )
         places = jnp.cumsum(contested)
 
         def rescore(number: Array, change: Array) -> Array:
             wanted = number * block + 1 + jnp.arange(block)
             chosen = jnp.minimum(jnp.searchsorted(places, wanted), len(rows) - 1)
-            before, own, rival, slope = (each[chosen, None] for each in (squared, contest.own, contest.rival, linear))
+            before, own, rival, slope = (
+                each[chosen, None] for each in (squared, contest.own, contest.rival, linear)
+            )
             after = (dot(rows[chosen], flat) ** 2).reshape(block, count, size).sum(1)
-            exact = _share_of_margin(after, own, rival, score) - _share_of_margin(before, own, rival, score)
-            return change + dot((wanted <= places[-1]).astype(flat.dtype), exact - slope * (after - before))
+            exact = _share_of_margin(after, own, rival, score) - _share_of_margin(
+                before, own, rival, score
+            )
+            return change + dot(
+                (wanted <= places[-1]).astype(flat.dtype), exact - slope * (after - before)
+            )
 
         change = lax.fori_loop(0, -(-places[-1] // block), rescore, change)
         return jnp.where(tied, jnp.nan, change)

@@ -41,7 +41,9 @@ class Subspace(NamedTuple):
         kept = jnp.arange(len(values)) < self.dimension
         multiply = Partial(covariance_times, self.rows, self.weights, jnp.zeros_like(self.rows[0]))
         _, vectors = eigenpairs(multiply, self.spectrum, kept, count)
-        return without_derivative(self.is_tied_at_cut(), vectors) * kept[None, :count].astype(values.dtype)
+        return without_derivative(self.is_tied_at_cut(), vectors) * kept[None, :count].astype(
+            values.dtype
+        )
 
     def is_tied_at_cut(self) -> Array:
         return is_tied_at_cut(self.spectrum.values, self.dimension, self.rows.shape[1])
@@ -56,21 +58,32 @@ def is_tied_at_cut(values: Array, dimension: Array, n_features: int) -> Array:
 def unit_rows(data: ArrayLike) -> Array:
     """Each row over its length; NaN for a zero row."""
     data = as_matrix(data)
-    data = data / jax.lax.stop_gradient(jnp.abs(data).max(1, keepdims=True))  # squares stay in range
+    data = data / jax.lax.stop_gradient(
+        jnp.abs(data).max(1, keepdims=True)
+    )  # squares stay in range
     return data / jnp.linalg.norm(data, axis=1, keepdims=True)
 
 
-def fit(data: ArrayLike, labels: ArrayLike, dimensions: Sequence[int], weights: ArrayLike | None = None) -> Array:
+def fit(
+    data: ArrayLike, labels: ArrayLike, dimensions: Sequence[int], weights: ArrayLike | None = None
+) -> Array:
     """(classes, p, max dimension) bases, padded with zero columns, for labels 0, 1, ...
 
     Differentiable to any order in `data` and `weights`; a tie across a cut gives NaN derivatives.
     """
     data, labels = as_matrix(data), jnp.asarray(labels)
     if labels.shape != data.shape[:1]:
-        raise ValueError(f"labels has shape {labels.shape}; give one for each of the {len(data)} rows.")
+        raise ValueError(
+            f"labels has shape {labels.shape}; give one for each of the {len(data)} rows."
+        )
     if not 1 <= min(dimensions) <= max(dimensions) <= min(data.shape):
-        raise ValueError(f"dimensions={dimensions} is impossible; use 1 to {min(data.shape)} a class.")
-    members = jax.nn.one_hot(labels, len(dimensions), dtype=data.dtype, axis=0) * as_weights(weights, data)[None]
+        raise ValueError(
+            f"dimensions={dimensions} is impossible; use 1 to {min(data.shape)} a class."
+        )
+    members = (
+        jax.nn.one_hot(labels, len(dimensions), dtype=data.dtype, axis=0)
+        * as_weights(weights, data)[None]
+    )
 
     def basis(weights: Array, dimension: Array) -> Array:
         return Subspace.of(data, weights, dimension).basis(max(dimensions))

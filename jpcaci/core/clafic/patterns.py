@@ -28,7 +28,9 @@ def patterns(subspaces: Sequence[Subspace], counts: tuple[int, ...]) -> tuple[Ar
     """
     bases = [each.basis(count) for each, count in zip(subspaces, counts, strict=True)]
     span = bases[0] if len(bases) == 1 else jnp.linalg.qr(jnp.concatenate(bases, axis=1))[0]
-    changes = [_ProjectorChanges(each, count) for each, count in zip(subspaces, counts, strict=True)]
+    changes = [
+        _ProjectorChanges(each, count) for each, count in zip(subspaces, counts, strict=True)
+    ]
 
     def stacked(blocks: list[Array]) -> Array:
         return jnp.concatenate([blocks[0], *(-block for block in blocks[1:])])
@@ -73,7 +75,13 @@ class _ProjectorChanges:
         """(n, p)"""
 
         def add(component: Array, diagonal: Array) -> Array:
-            turned = self.coordinates * self.inverse_gaps[None, :, component] * self.coordinates[:, component, None]
+            turned = (
+                self.coordinates
+                * self.inverse_gaps[None, :, component]
+                * self.coordinates[:, component, None]
+            )
             return diagonal + 2 * dot(turned, self.axes.T) * self.axes[None, :, component]
 
-        return lax.fori_loop(0, self.count, add, jnp.zeros((len(self.coordinates), len(self.axes)), self.axes.dtype))
+        return lax.fori_loop(
+            0, self.count, add, jnp.zeros((len(self.coordinates), len(self.axes)), self.axes.dtype)
+        )

@@ -46,7 +46,9 @@ def downdate(poles: Array, removed: Array, count: int) -> tuple[Spectrum, Array]
     vectors = removed[:, None] / ((parted[:, None, None] - origin[None]) + offset[None])
     vectors *= (jnp.sign(removed[:count]) / jnp.sqrt(total(vectors**2)))[None]
     unmoved = jnp.eye(size, count, dtype=poles.dtype)[..., None]
-    return Spectrum(values[:count], jnp.where(null[None], unmoved, vectors)), stored(trusted[:count])
+    return Spectrum(values[:count], jnp.where(null[None], unmoved, vectors)), stored(
+        trusted[:count]
+    )
 
 
 def _roots(poles: Array, weights: Array, count: int) -> tuple[Array, Array, Array]:
@@ -108,6 +110,10 @@ def _roots(poles: Array, weights: Array, count: int) -> tuple[Array, Array, Arra
 
     guess = solve(constant, upper_weight, lower_weight)
     # A pole at zero can attract the guess exactly, where the slopes are undefined.
-    guess = jnp.clip(guess, -width / 2, width * jnp.where(lower == 0, 0.99, 0.5).astype(width.dtype))
-    _, offset, before = lax.while_loop(unfinished, step, (jnp.int32(0), guess, jnp.zeros_like(guess)))
+    guess = jnp.clip(
+        guess, -width / 2, width * jnp.where(lower == 0, 0.99, 0.5).astype(width.dtype)
+    )
+    _, offset, before = lax.while_loop(
+        unfinished, step, (jnp.int32(0), guess, jnp.zeros_like(guess))
+    )
     return origin, offset, ~moving(offset, before)

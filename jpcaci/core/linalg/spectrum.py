@@ -91,7 +91,9 @@ def _by_svd(rows: Array) -> Spectrum:
     values = jnp.where(singular <= negligible(rows) * terms, 0, singular**2)
     # A direction that is null may come before one that is only in a tiny unit.
     order = jnp.argsort(values == 0, stable=True)
-    return Spectrum(jnp.where(finite, values[order], jnp.nan), jnp.where(finite, vectors[:, order], jnp.nan))
+    return Spectrum(
+        jnp.where(finite, values[order], jnp.nan), jnp.where(finite, vectors[:, order], jnp.nan)
+    )
 
 
 def tied_neighbours(values: Array) -> Array:

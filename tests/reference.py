@@ -1,0 +1,161 @@
+"""Slow, plain NumPy versions of everything, which share no code with the library."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import special, stats
+
+NAMED = (
+    "eigenvalues",
+    "eigenvectors",
+    "loadings",
+    "variance_ratio",
+    "cumulative_variance_ratio",
+    "projector",
+)
+
+
+def sample(seed, n, p):
+    """Skewed rows with an offset and well-parted eigenvalues."""
+    rng = np.random.default_rng(seed)
+    rotation = stats.ortho_group.rvs(p, random_state=rng) if p > 1 else np.ones((1, 1))
+    return rng.gamma(6, size=(n, p)) * 1.6 ** -np.minimum(np.arange(p), 6) @ rotation + 3
+
+
+def with_spectrum(seed, n, values):
+    """Rows whose covariance (divisor n) has exactly these eigenvalues."""
+    rng = np.random.default_rng(seed)
+    p = len(values)
+    rank = np.count_nonzero(values)
+    rows = rng.normal(size=(n, rank))
+    rows = np.linalg.qr(rows - rows.mean(0))[0] * np.sqrt(n * np.asarray(values[:rank], float))
+    return rows @ stats.ortho_group.rvs(p, random_state=rng)[:rank]
+
+
+def fit(data, q=None, standardize=False, weights=None, ddof=1, like=None):
+    n, p = data.shape
+    q = q or min(p, n - 1)
+    weights = np.full(n, 1 / n) if weights is None else weights
+    centred = data - np.median(data, axis=0)
+    centred = centred - weights @ centred
+    if standardize:
+        centred = centred / np.sqrt(weights @ centred**2)
+    if (weights < 0).any():
+        values, vectors = np.linalg.eigh(centred.T * weights @ centred)
+        values, vectors = values[::-1], vectors[:, ::-1]
+    else:
+        _, singular, transposed = np.linalg.svd(
+            centred * np.sqrt(weights)[:, None], full_matrices=False
+        )
+        values, vectors = singular**2, transposed.T
+    return from_spectrum(values * (1 if standardize else n / (n - ddof)), vectors, q, like)
+
+
+def from_spectrum(values, vectors, q, like=None):
+    total, values, vectors = values.sum(), values[:q], vectors[:, :q]
+    if like is None:
+        vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(0), np.arange(q)])
+    else:
+        vectors = vectors * np.sign((vectors * like.eigenvectors).sum(0))
+    return SimpleNamespace(
+        eigenvalues=values,
+        eigenvectors=vectors,
+        loadings=vectors * np.sqrt(np.abs(values)),
+        variance_ratio=values / total,
+        cumulative_variance_ratio=np.cumsum(values) / total,
+        projector=vectors @ vectors.T,
+        total_variance=total,
+    )
+
+
+def cells(fitted, statistics):
+    """In the order of a table: by statistic, component, variable."""
+    values = (
+        getattr(fitted, each) if isinstance(each, str) else each(fitted) for each in statistics
+    )
+    return np.concatenate([np.asarray(each).T.ravel() for each in values])
+
+
+def slope(function, order=1, step=1e-3):
+    """A derivative at 0 by five-point differences."""
+    factors = {1: (1, -8, 0, 8, -1), 2: (-1, 16, -30, 16, -1)}[order]
+    return sum(f * function(k * step) for k, f in enumerate(factors, -2) if f) / (12 * step**order)
+
+
+def derivatives(data, value, q, standardize, order=1, ddof=0, like=None, step=2e-4):
+    """(n, ...) derivatives of `value(fit)` towards each row, by finite differences."""
+    n = len(data)
+    whole = like or fit(data, q, standardize)
+
+    def along(row):
+        return lambda e: value(
+            fit(data, q, standardize, (1 - e) / n + e * np.eye(n)[row], ddof, whole)
+        )
+
+    return np.array([slope(along(row), order, step) for row in range(n)])
+
+
+def deleted(data, value, q, standardize, ddof, like=None):
+    whole = like or fit(data, q, standardize)
+    return np.array(
+        [
+            value(fit(np.delete(data, i, 0), q, standardize, None, ddof, whole))
+            for i in range(len(data))
+        ]
+    )
+
+
+def jackknife_error(values):
+    return np.sqrt((len(values) - 1) * values.var(0))
+
+
+def quantile(values, level):
+    return np.quantile(values, level, axis=0, method="weibull")
+
+
+def own_scales(fitted, statistics):
+    """Functions to the cells' own scales, back from them, and the derivative of the first."""
+    sizes = [len(cells(fitted, [each])) for each in statistics]
+    log = np.repeat([each == "eigenvalues" for each in statistics], sizes)
+    logit = np.repeat(
+        [each in ("variance_ratio", "cumulative_variance_ratio") for each in statistics], sizes
+    )
+
+    def choose(on_log, on_logit, otherwise):
+        def apply(x):
+            with np.errstate(all="ignore"):
+                return np.where(log, on_log(x), np.where(logit, on_logit(x), otherwise(x)))
+
+        return apply
+
+    return (
+        choose(np.log, special.logit, lambda x: x),
+        choose(np.exp, special.expit, lambda x: x),
+        choose(lambda x: 1 / x, lambda x: 1 / (x * (1 - x)), np.ones_like),
+    )
+
+
+def clafic_margins(data, labels, dimensions, score, weights=None, at=None):
+    """The margins of the rows `at`, for a model fitted to the weighted `data`."""
+    weights = np.ones(len(data)) if weights is None else weights
+    at = data if at is None else at
+    scores = np.column_stack(
+        [((at @ basis) ** 2).sum(1) for basis in clafic_bases(data, labels, dimensions, weights)]
+    )
+    scores = scores if score == "squared" else np.sqrt(scores)
+    own = np.eye(len(dimensions), dtype=bool)[labels]
+    return scores[own] - np.where(own, -np.inf, scores).max(1)
+
+
+def clafic_bases(data, labels, dimensions, weights):
+    moments = (data.T * (weights * (labels == c)) @ data for c in range(len(dimensions)))
+    return [
+        np.linalg.eigh(moment)[1][:, -q:] for moment, q in zip(moments, dimensions, strict=True)
+    ]
+
+
+def assert_close(actual, expected, tolerance):
+    """Agreement relative to the largest expected value."""
+    assert np.shape(actual) == np.shape(expected)
+    assert np.isfinite(expected).all()
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max())
