@@ -56,7 +56,7 @@ def from_spectrum(values, vectors, q, like=None):
     if like is None:
         vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(0), np.arange(q)])
     else:
-        vectors = vectors * np.sign((vectors * like.eigenvectors).sum(0))
+        vectors = vectors * np.copysign(1, (vectors * like.eigenvectors).sum(0))
     return SimpleNamespace(
         eigenvalues=values,
         eigenvectors=vectors,

@@ -44,7 +44,7 @@ def test_the_default_mends_the_percentile_methods_worst_cell():
     envelope, percentile = by_method.loc["envelope"], by_method.loc["percentile"]
     assert envelope["coverage"].min() >= 0.94
     assert percentile["coverage"].min() < 0.85
-    assert (envelope["mean_width"] / percentile["mean_width"]).mean() <= 1.3
+    assert (envelope["mean_width"].to_numpy() / percentile["mean_width"]).mean() <= 1.3
 
 
 def test_the_columns_are_consistent():

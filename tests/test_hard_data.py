@@ -62,7 +62,7 @@ def test_eigenvalues_out_of_range_spoil_nothing_else(unit):
 def hard_cases():
     collinear, wild, two_wild = DATA.copy(), DATA.copy(), DATA.copy()
     collinear[:, 3] = DATA[:, 0] - DATA[:, 1] + 1e-5 * DATA[:, 3]
-    wild[0] *= 1e6
+    wild[0] *= 1e4  # any wilder, and rounding hides how a correlation's first eigenvalue varies
     two_wild[0, 0], two_wild[1, 1] = 1e9, 1.3e9
     return {
         "collinear": collinear,

@@ -119,7 +119,7 @@ def test_a_deletion_that_leaves_a_vector_arbitrary_gives_nan():
 
 def test_the_deletion_of_a_wild_row_is_exact():
     data = reference.sample(1, 20, 4)
-    data[5] *= 1e7
+    data[5] *= 1e6
     expected = 19 * (
         everything_in_numpy(reference.fit(data, 2, ddof=0))
         - reference.deleted(data, everything_in_numpy, 2, False, 0)

@@ -222,12 +222,11 @@ def test_r_boot_agrees_on_the_same_resamples():
             np.array(expected[method]),
             1e-12,
         )
-    # R interpolates between two order statistics on the normal scale, and we linearly.
-    assert_close(
-        np.array(plain(alternative="two-sided").bounds("eigenvalues", "bca")),
-        np.array(expected["bca"]),
-        1e-5,
-    )
+    # R interpolates on the normal scale and we linearly, but between the same order statistics.
+    result = plain(alternative="two-sided")
+    replicates = result.replicates["eigenvalues"]
+    for ours, theirs in zip(result.bounds("eigenvalues", "bca"), expected["bca"], strict=True):
+        np.testing.assert_array_equal((replicates < ours).sum(0), (replicates < theirs).sum(0))
 
 
 def test_a_seed_fixes_the_resamples_whatever_else_is_asked():

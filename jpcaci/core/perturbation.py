@@ -126,4 +126,4 @@ def response(
 
     trace = jnp.broadcast_to(total(left * right), coupling.shape[2:])
     zero = jnp.zeros((), values.dtype)
-    return Fit(diagonal(coupling), moved, subspace, trace * (not standardize), zero)
+    return Fit(diagonal(coupling), moved, subspace, 0 * trace if standardize else trace, zero)

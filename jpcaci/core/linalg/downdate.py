@@ -25,10 +25,9 @@ def downdate(poles: Array, removed: Array, count: int) -> tuple[Spectrum, Array]
     eps = epsilon(poles)
     size = len(poles)
     n_roots = min(count + 1, size)  # one more shows a tie across the cut
-    index = jnp.arange(size)
 
     # Deflation without branches: a change the size of rounding parts ties and lifts zeros.
-    parted = poles * (1 - 4 * eps * index.astype(poles.dtype))
+    parted = _parted(poles)
     floor = (eps / 16 * jnp.sqrt(poles))[:, None]
     removed = jnp.where(jnp.abs(removed) < floor, floor, removed)
 
@@ -49,6 +48,17 @@ def downdate(poles: Array, removed: Array, count: int) -> tuple[Spectrum, Array]
     return Spectrum(values[:count], jnp.where(null[None], unmoved, vectors)), stored(
         trusted[:count]
     )
+
+
+def _parted(poles: Array) -> Array:
+    """Pole j, lowered by 4 j units in the last place.
+
+    This counts on the bits. A product could be fused into a later subtraction, where it would be
+    rounded differently, and a pole less itself would no longer be 0.
+    """
+    bits = lax.bitcast_convert_type(poles, f"int{8 * poles.dtype.itemsize}")
+    lowered = jnp.maximum(bits - 4 * jnp.arange(len(poles), dtype=bits.dtype), 0)
+    return lax.bitcast_convert_type(lowered, poles.dtype)
 
 
 def _roots(poles: Array, weights: Array, count: int) -> tuple[Array, Array, Array]:
