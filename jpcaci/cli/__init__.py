@@ -15,6 +15,7 @@ _CACHE_BYTES = 2**28
 
 def main() -> None:
     _keep_compiled_code()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(message)}\n"  # type: ignore[assignment]
     try:
         app()

@@ -61,7 +61,7 @@ def read_grid(path: Path, header: bool | None) -> Grid:
     notes = [f"Skipped text outside the table, on line {', '.join(skipped)}."] * bool(skipped)
 
     lines = lines[first:last]
-    if not _has_header(lines[0], header):
+    if not (_has_header(lines) if header is None else header):
         notes += ["The first line holds numbers, so it was read as data."] * (header is None)
         lines.insert(0, (0, [f"x{j + 1}" if cell else "" for j, cell in enumerate(lines[0][1])]))
     if len(lines) < 2:
@@ -106,15 +106,20 @@ def _all_numeric(cells: list[str]) -> bool:
     return all(_LOOKS_NUMERIC.fullmatch(cell) for cell in cells if cell)
 
 
-def _has_header(line: Line, header: bool | None) -> bool:
-    number, cells = line
-    if header is not None:
-        return header
-    if not _all_numeric(cells):
+def _has_header(lines: list[Line]) -> bool:
+    (number, cells), following = lines[0], lines[min(1, len(lines) - 1)][1]
+    numbers = [cell.replace(",", ".") for cell in cells if _LOOKS_NUMERIC.fullmatch(cell)]
+    names_a_number = any(
+        name and not _LOOKS_NUMERIC.fullmatch(name) and _LOOKS_NUMERIC.fullmatch(below)
+        for name, below in zip(cells[::-1], following[::-1], strict=False)
+    )
+    # pandas names the columns of a bare array 0, 1, 2, ...
+    counts_columns = len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))
+    if not numbers or names_a_number or counts_columns:
         return True
-    # Years, wavelengths and column numbers make headers too, and they run in order.
-    values = pd.to_numeric(pd.Series([cell.replace(",", ".") for cell in cells if cell]), "coerce")
-    if len(values) > 1 and ((values.diff()[1:] > 0).all() or (values.diff()[1:] < 0).all()):
+    # Years and wavelengths make headers too, and they run in order.
+    steps = pd.to_numeric(pd.Series(numbers), "coerce").diff()[1:]
+    if len(steps) and ((steps > 0).all() or (steps < 0).all()):
         raise ValueError(
             f"Line {number} could be a header or a row of data; pass --header or --no-header."
         )

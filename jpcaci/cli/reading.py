@@ -98,6 +98,8 @@ def _find(grid: Grid, name: str, option: str) -> int:
         )
     if name in grid.names:
         return grid.names.index(name)
+    if (folded := [each.casefold() for each in grid.names]).count(name.casefold()) == 1:
+        return folded.index(name.casefold())
     if name.isdecimal() and 1 <= int(name) <= len(grid.names):
         return int(name) - 1
     columns = ", ".join(each or f"{j + 1} (unnamed)" for j, each in enumerate(grid.names))
@@ -135,10 +137,14 @@ def _numbers(grid: Grid, used: list[int], decimal: str | None) -> Floats:
         readings.values(), key=lambda values: np.count_nonzero(~np.isfinite(values))
     )
     if not np.isfinite(best).all():
-        row, j = np.argwhere(~np.isfinite(best))[0]
+        faults = np.argwhere(~np.isfinite(best))
+        # Text says more about the cause than the empty cells beside it.
+        row, j = min(faults[: len(used)], key=lambda at: (at[0], not columns[at[1]][at[0]]))
         place = f"Column {grid.names[used[j]] or used[j] + 1!r}, line {grid.line_numbers[row]}"
         if _MISSING.fullmatch(cell := columns[j][row]):
-            raise ValueError(f"{place}: the value is missing; remove the row or fill it in.")
+            raise ValueError(
+                f"{place}: the value is missing; fill it in, remove the row, or --drop the column."
+            )
         raise ValueError(
             f"{place}: {cell!r} is not a finite number. Correct it, or leave the column out with --drop or --index."
         )

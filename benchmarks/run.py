@@ -1,0 +1,245 @@
+"""Time jpcaci beside its peers, after checking that both give the same answer.
+
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/run.py [A B C D E F H I]
+"""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import peers
+import scipy
+from peers import Floats
+from timing import HEADER, across_processes, first_and_warm, median_seconds, report, seconds
+
+import jpcaci
+from jpcaci.runner.threads import worker_count
+
+PAPER = jpcaci.populations.matsushita()
+N, RESAMPLES = 200, 1000
+
+
+def paper_sample(seed: int) -> Floats:
+    return np.random.default_rng(seed).normal(size=(N, 4)) @ np.linalg.cholesky(PAPER.covariance).T
+
+
+def spiked(n: int, p: int) -> Floats:
+    return np.random.default_rng(0).normal(size=(n, p)) * (1 + 6 * 0.6 ** np.arange(p))
+
+
+def bounds(data: Floats, method: str, q: int | None, n_resamples: int) -> tuple[Floats, Floats]:
+    """Our bounds (2, cells) in the peers' order, and the counts behind them."""
+    result = jpcaci.confidence_intervals(
+        data, method=method, n_components=q, n_resamples=n_resamples
+    )
+    parts = [np.reshape(result.bounds(name), (2, -1)) for name in ("eigenvalues", "eigenvectors")]
+    return np.hstack(parts), result.resample_counts().astype(float)
+
+
+def check_against_scipy(data: Floats, q: int, n_resamples: int) -> None:
+    """SciPy draws its own resamples, so the two agree up to Monte Carlo error."""
+    ours, theirs = (
+        bounds(data, "bca", q, n_resamples)[0],
+        peers.scipy_bootstrap(data, q, n_resamples, 0),
+    )
+    assert np.median(np.abs(ours - theirs) / (ours[1] - ours[0])) < 0.05
+
+
+def by_scipy(seed: int, also_percentile: bool) -> None:
+    peers.scipy_bootstrap(paper_sample(seed), 4, RESAMPLES, seed, also_percentile)
+
+
+def by_numpy(seed: int, peer: Callable[[Floats, Floats], Floats]) -> None:
+    peer(paper_sample(seed), peers.draw_counts(N, RESAMPLES, seed))
+
+
+def study(
+    name: str,
+    methods: list[str],
+    n_simulations: int,
+    rivals: list[tuple[str, Callable[[int], None], int, str]],
+) -> None:
+    def ours(n_simulations: int) -> None:
+        jpcaci.coverage_study(
+            PAPER, N, method=methods, n_simulations=n_simulations, n_resamples=RESAMPLES
+        )
+
+    extra = seconds(lambda: ours(2))
+    each = median_seconds(lambda: ours(n_simulations), 3) / n_simulations
+    for peer, work, count, target in rivals:
+        alone = median_seconds(
+            lambda work=work, count=count: [work(seed) for seed in range(count)], 3
+        )
+        report(
+            name,
+            each,
+            extra,
+            peer,
+            alone / count,
+            target,
+            across_processes(work, range(count)) / count,
+        )
+
+
+def check_against_numpy(method: str, peer: Callable[[Floats, Floats], Floats]) -> None:
+    ours, counts = bounds(paper_sample(0), method, None, RESAMPLES)
+    np.testing.assert_allclose(ours, peer(paper_sample(0), counts), rtol=1e-8, atol=1e-10)
+
+
+def workload_a() -> None:
+    scipy_peer = functools.partial(by_scipy, also_percentile=True)
+    numpy_peer = functools.partial(by_numpy, peer=peers.numpy_percentile)
+    study(
+        "A",
+        ["percentile", "bca"],
+        5000,
+        [("SciPy", scipy_peer, 100, "15×"), ("NumPy, percentile alone", numpy_peer, 400, "4×")],
+    )
+    check_against_scipy(paper_sample(0), 4, RESAMPLES)
+    check_against_numpy("percentile", peers.numpy_percentile)
+
+
+def workload_b() -> None:
+    peer = functools.partial(by_numpy, peer=peers.numpy_t_jackknife)
+    study("B", ["t_jackknife"], 256, [("NumPy", peer, 8, "20×")])
+    check_against_numpy("t_jackknife", peers.numpy_t_jackknife)
+
+
+def workload_c() -> None:
+    study(
+        "C",
+        ["envelope"],
+        3000,
+        [("SciPy's BCa", functools.partial(by_scipy, also_percentile=False), 100, "5×")],
+    )
+
+
+def workload_d() -> None:
+    for n, p, repeats in [(30, 4, 21), (500, 30, 5), (2000, 100, 3)]:
+        data = spiked(n, p)
+        extra, ours = first_and_warm(
+            lambda data=data: jpcaci.confidence_intervals(
+                data, method="bca", n_components=3, n_resamples=2000
+            ),
+            repeats,
+        )
+        theirs = median_seconds(lambda data=data: peers.scipy_bootstrap(data, 3, 2000, 0), repeats)
+        check_against_scipy(data, 3, 2000)
+        report(f"D, n={n}, p={p}", ours, extra, "SciPy", theirs, "4×" if p > 4 else "2×")
+
+
+def workload_e() -> None:
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 1000)
+    data = np.vstack([rng.normal(size=(1000, 8)) @ rng.normal(size=(8, 128)) for _ in range(2)])
+    data += 3 * rng.normal(size=data.shape)
+
+    def ours() -> Floats:
+        return jpcaci.clafic(data, labels, 8).influence("sample").values
+
+    peer = functools.partial(peers.numpy_clafic_deletions, data, labels, 8)
+    extra, warm = first_and_warm(ours, 21)
+    np.testing.assert_allclose(
+        ours(), np.concatenate([peer(0), peer(1)]), atol=1e-8 * np.abs(ours()).max()
+    )
+    alone = median_seconds(lambda: (peer(0), peer(1)), 3)
+    report(
+        "E, a class",
+        warm / 2,
+        extra,
+        "NumPy refits",
+        alone / 2,
+        "30×",
+        across_processes(peer, [0, 1]) / 2,
+    )
+
+
+def workload_f() -> None:
+    data = spiked(100_000, 50)
+
+    def largest(fit: jpcaci.core.Fit) -> jax.Array:
+        return fit.eigenvalues[0]
+
+    extra, ours = first_and_warm(lambda: jpcaci.influence(data, largest), 101)
+    expected = peers.numpy_eigenvalue_influence(data)
+    np.testing.assert_allclose(
+        jpcaci.influence(data, largest).values, expected, atol=1e-10 * expected.max()
+    )
+    report(
+        "F",
+        ours,
+        extra,
+        "NumPy's closed form",
+        median_seconds(lambda: peers.numpy_eigenvalue_influence(data), 101),
+        "1×",
+    )
+
+
+def workload_h() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        np.savetxt(path, paper_sample(0)[:30], delimiter=",", header="a,b,c,d", comments="")
+
+        def process(*arguments: str | Path, cache: str | None = None) -> None:
+            environment = os.environ | {"XDG_CACHE_HOME": cache or tempfile.mkdtemp(dir=folder)}
+            subprocess.run(
+                [sys.executable, *arguments, path], check=True, capture_output=True, env=environment
+            )
+
+        theirs = median_seconds(lambda: process(peers.__file__), 5)
+        first = median_seconds(lambda: process("-m", "jpcaci", "ci"), 3)
+        _, second = first_and_warm(lambda: process("-m", "jpcaci", "ci", cache=folder), 5)
+    report("H, first run", first, 0, "a SciPy script", theirs, "0.2×")
+    report("H, second run", second, 0, "a SciPy script", theirs, "0.5×")
+
+
+def workload_i() -> None:
+    """A at scale, beside the obvious JAX on the same device."""
+    on_cpu = jax.default_backend() == "cpu"
+    n_simulations, width = (5000, 16) if on_cpu else (1_000_000, 128)
+
+    def obvious(key: jax.Array) -> jax.Array:
+        data_key, resample_key = jax.random.split(key)
+        data = jax.random.multivariate_normal(data_key, jnp.zeros(4), PAPER.covariance, (N,))
+        drawn = data[jax.random.randint(resample_key, (RESAMPLES, N), 0, N)]
+        values, vectors = jax.vmap(lambda rows: jnp.linalg.eigh(jnp.cov(rows.T)))(drawn)
+        vectors *= jnp.sign((vectors * jnp.linalg.eigh(jnp.cov(data.T))[1]).sum(1, keepdims=True))
+        return jnp.quantile(
+            jnp.hstack([values, vectors.reshape(-1, 16)]), jnp.array([0.025, 0.975]), 0
+        )
+
+    extra, ours = first_and_warm(
+        lambda: jpcaci.coverage_study(
+            PAPER,
+            N,
+            method=["percentile", "bca"],
+            n_simulations=n_simulations,
+            n_resamples=RESAMPLES,
+        ),
+        1,
+    )
+    with jax.enable_x64(True):
+        mapped, keys = jax.jit(jax.vmap(obvious)), jax.random.split(jax.random.key(0), width)
+        _, theirs = first_and_warm(lambda: mapped(keys).block_until_ready(), 5)
+    report(
+        f"I, on the {jax.default_backend().upper()}",
+        ours / n_simulations,
+        extra,
+        "`vmap` over `eigh`, percentile alone",
+        theirs / width,
+        "5×",
+    )
+
+
+if __name__ == "__main__":
+    print(
+        f"jax {jax.__version__}, NumPy {np.__version__}, SciPy {scipy.__version__}; {jax.devices()[0].device_kind}, {worker_count()} workers\n\n{HEADER}"
+    )
+    for letter in sys.argv[1:] or "ABCDEFHI":
+        globals()[f"workload_{letter.lower()}"]()
