@@ -229,6 +229,18 @@ def test_one_bad_cell_spoils_no_other():
     assert "standard error is zero" in step["status"]
 
 
+def test_a_statistic_that_calls_lapack_on_many_variables():
+    def volume(fit):
+        return jnp.prod(jnp.linalg.svd(fit.loadings, compute_uv=False)) ** 2
+
+    def product(fit):
+        return jnp.prod(fit.eigenvalues)
+
+    data = reference.sample(0, 60, 30)
+    table = jpcaci.confidence_intervals(data, [volume, product], "t", 3, n_resamples=1100).to_frame()
+    np.testing.assert_allclose(table[NUMBERS].iloc[0], table[NUMBERS].iloc[1], rtol=1e-9)
+
+
 def test_a_function_that_changed_is_not_served_from_the_cache():
     component = [0]
 

@@ -1,6 +1,7 @@
 """Users' own functions: traced once up front, for a clear error and a safe cache key."""
 
 import hashlib
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +15,8 @@ from jpcaci.core.functional import Functional
 from jpcaci.core.sample import Question, abstract_fit
 from jpcaci.core.statistics import NAMED, Statistic, StatisticLike
 
+_LAPACK_CALL = re.compile(r"= (cholesky|eigh?|geq\w+|hessenberg|lu|qr|schur|svd|tri(angular_solve|diagonal\w*))\b")
+
 
 @dataclass(frozen=True)
 class Traced:
@@ -25,6 +28,7 @@ class Traced:
 
     function: Callable[..., Any] = field(compare=False)
     identity: Hashable
+    is_safe_to_batch: bool
 
     def __call__(self, *args: Any) -> Any:
         return self.function(*args)
@@ -49,11 +53,14 @@ def traced(
         raise ValueError(
             f"{name} ignores its key, so every sample would be the same. It must be {form}."
         )
-    digest = hashlib.sha256(str(program).encode())
+    text = str(program)
+    digest = hashlib.sha256(text.encode())
     for constant in program.consts:
         is_key = jnp.issubdtype(constant.dtype, jax.dtypes.prng_key)
         digest.update(np.asarray(jax.random.key_data(constant) if is_key else constant).tobytes())
-    return Traced(function, (id(function), digest.digest()))
+    # JAX 0.10 can hang for good when two batches of LAPACK calls run at once.
+    may_hang = jax.__version_info__ < (0, 11) and jax.default_backend() == "cpu"
+    return Traced(function, (id(function), digest.digest()), not (may_hang and _LAPACK_CALL.search(text)))
 
 
 def question_of(
@@ -85,7 +92,8 @@ def question_of(
                 other.name for other in question.statistics if other in NAMED.values()
             }
             name = f"{each.name}_{len(statistics) + 1}" if each.name in taken else each.name
-            each = replace(each, function=function, name=name)
+            vectorize = each.vectorize and function.is_safe_to_batch
+            each = replace(each, function=function, name=name, vectorize=vectorize)
         statistics.append(each)
     return replace(question, statistics=tuple(statistics))
 
@@ -93,4 +101,5 @@ def question_of(
 def checked_functional(functional: Functional, shape: tuple[int, ...]) -> Functional:
     shapes = [jax.ShapeDtypeStruct(each, np.float64) for each in (shape, shape[:1])]
     form = "a function of (data, weights), written with jax.numpy, that returns an array"
-    return replace(functional, function=traced(functional.function, shapes, "The Functional", form))
+    function = traced(functional.function, shapes, "The Functional", form)
+    return Functional(function, functional.name, functional.vectorize and function.is_safe_to_batch)

@@ -17,11 +17,13 @@ from jpcaci.core.loops import chunk_size
 class Functional:
     """Marks `function(data, weights)` as a statistic of the weighted rows themselves.
 
-    The weights sum to 1. A row of weight 0 must count as absent.
+    The weights sum to 1. A row of weight 0 must count as absent. Without `vectorize`, the function
+    is never batched.
     """
 
     function: Callable[[Array, Array], Any]
     name: str = "statistic"
+    vectorize: bool = True
 
     def __call__(self, data: Array, weights: Array) -> Array:
         return jnp.asarray(self.function(data, weights)).astype(data.dtype)
@@ -36,7 +38,7 @@ def gradient(functional: Functional, data: Array, weights: Array) -> Array:
         return slopes - dot(slopes, weights)
 
     at_once = chunk_size(len(value), data.size, at_least=1, budget=2**22)
-    return lax.map(of_cell, jnp.arange(len(value)), batch_size=at_once)
+    return lax.map(of_cell, jnp.arange(len(value)), batch_size=at_once if functional.vectorize else None)
 
 
 def empirical(functional: Functional, data: Array, points: Array | None) -> Array:
@@ -55,7 +57,7 @@ def second_derivative(functional: Functional, data: Array, points: Array | None)
             lambda step: functional(rows, weights + step * direction).ravel(), 2, rows
         )
 
-    return _for_rows(towards, rows, first)
+    return _for_rows(towards, rows, first, functional.vectorize)
 
 
 def leave_one_out(functional: Functional, data: Array) -> Array:
@@ -64,7 +66,7 @@ def leave_one_out(functional: Functional, data: Array) -> Array:
     def without(row: Array) -> Array:
         return functional(data, as_weights(jnp.arange(len(data)) != row, data)).ravel()
 
-    return _for_rows(without, data, 0)
+    return _for_rows(without, data, 0, functional.vectorize)
 
 
 def derivative(path: Callable[[Array], Array], order: int, like: Array) -> Array:
@@ -74,9 +76,9 @@ def derivative(path: Callable[[Array], Array], order: int, like: Array) -> Array
     return path(jnp.zeros((), like.dtype))
 
 
-def _for_rows(compute: Callable[[Array], Array], data: Array, first: int) -> Array:
+def _for_rows(compute: Callable[[Array], Array], data: Array, first: int, vectorize: bool) -> Array:
     at_once = chunk_size(len(data) - first, data.size, at_least=1, budget=2**18)
-    return lax.map(compute, jnp.arange(first, len(data)), batch_size=at_once).T
+    return lax.map(compute, jnp.arange(first, len(data)), batch_size=at_once if vectorize else None).T
 
 
 def _with_points(data: Array, points: Array | None) -> tuple[Array, Array, int]:

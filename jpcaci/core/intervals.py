@@ -11,7 +11,7 @@ from jax import Array
 from jax.scipy.special import erf, erfinv
 
 from jpcaci.core.linalg.products import trailing
-from jpcaci.core.quantiles import Quantiles, quantiles
+from jpcaci.core.quantiles import Quantiles, quantiles, share_below
 
 Bounds = Quantiles
 """`values` (2, k) holds the low and the high ends."""
@@ -77,18 +77,13 @@ def basic(estimate: Array, replicates: Array, levels: Array) -> Bounds:
 
 def bca(estimate: Array, replicates: Array, acceleration: Array, levels: Array) -> Bounds:
     """Percentiles at the levels Φ(z₀ + (z₀ + z) / (1 - a (z₀ + z))); ties count half in z₀."""
-    dtype = replicates.dtype
-    valid = (~jnp.isnan(replicates)).sum(1).astype(dtype)
-    below = (replicates < estimate[:, None]).astype(dtype) + (
-        replicates <= estimate[:, None]
-    ).astype(dtype)
-    share = jnp.clip(below.sum(1), 0.5, 2 * valid - 0.5) / (2 * valid)
-    bias = normal_quantile(share)[None]
+    share, least = share_below(replicates, estimate), 0.25 / replicates.shape[1]
+    bias = normal_quantile(jnp.clip(share, least, 1 - least))[None]
     shifted = bias + normal_quantile(levels)[:, None]
     # Past its pole the formula would wrap round to the other tail.
     adjusted = bias + shifted / jnp.maximum(1 - acceleration[None] * shifted, 0)
     ends = quantiles(replicates, normal_probability(adjusted))
-    one_sided = (below.sum(1) == 0) | (below.sum(1) == 2 * valid)
+    one_sided = (share == 0) | (share == 1)
     return ends._replace(extreme=ends.extreme | one_sided[None])
 
 

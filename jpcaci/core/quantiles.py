@@ -8,7 +8,7 @@ from jax import Array, lax
 from jpcaci.core.loops import chunk_size, map_chunks, stored, window
 from jpcaci.core.precision import epsilon
 
-_LANES = 32
+_LANES = 64
 _ARITHMETIC_STEPS = 24
 
 
@@ -40,10 +40,7 @@ def quantiles(replicates: Array, levels: Array) -> Quantiles:
 
 
 def _quantiles(replicates: Array, levels: Array) -> Quantiles:
-    cells, n = replicates.shape
-    # Reducing the middle axis first lets XLA vectorise along the last.
-    blocks = jnp.pad(stored(replicates), ((0, 0), (0, -n % _LANES)), constant_values=jnp.nan)
-    blocks = blocks.reshape(1, cells, -1, _LANES)
+    n, blocks = replicates.shape[1], _blocks(replicates)
     valid = _count(~jnp.isnan(blocks)).astype(replicates.dtype)
 
     rank = (valid + 1) * levels.astype(replicates.dtype)
@@ -67,8 +64,22 @@ def _quantiles(replicates: Array, levels: Array) -> Quantiles:
     )
 
 
+def share_below(replicates: Array, values: Array) -> Array:
+    """(k,) the share of each row's valid replicates below its value; ties count half."""
+    blocks, values = _blocks(replicates), values[None, :, None, None]
+    halves = _count(blocks < values) + _count(blocks <= values)
+    return halves[0].astype(blocks.dtype) / (2 * _count(~jnp.isnan(blocks))[0].astype(blocks.dtype))
+
+
+def _blocks(replicates: Array) -> Array:
+    """(1, k, b / lanes, lanes): reducing the last axis but one lets XLA vectorise along the last."""
+    spare = -replicates.shape[1] % _LANES
+    padded = jnp.pad(stored(replicates), ((0, 0), (0, spare)), constant_values=jnp.nan)
+    return stored(padded).reshape(1, len(replicates), -1, _LANES)
+
+
 def _count(mask: Array) -> Array:
-    return mask.sum(-2, dtype=jnp.int32).sum(-1, dtype=jnp.int32)
+    return stored(mask.sum(-2, dtype=jnp.int32)).sum(-1, dtype=jnp.int32)
 
 
 def _largest(blocks: Array, mask: Array) -> Array:

@@ -121,6 +121,6 @@ def _jackknife_errors(
 
     def chunk(start: Array | int) -> Array:
         members = jax.tree.map(lambda each: window(each, start, size), (fitted, counts))
-        return jax.vmap(one, -1, -1)(*members)
+        return jax.vmap(sample.question.mappable(one), -1, -1)(*members)
 
     return map_chunks(chunk, counts.shape[1], size)

@@ -2,13 +2,14 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.custom_batching import sequential_vmap
 from jax.typing import ArrayLike, DTypeLike
 
 from jpcaci.core.arguments import as_matrix, as_weights, component_count, divisor_factor
@@ -46,6 +47,11 @@ class Question:
         """The shape of each statistic. Flattened and joined, their elements are the *cells*."""
         return _shapes(self, n_variables, jnp.result_type(float))
 
+    def mappable(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`function`, which calls the statistics, made ready for `vmap`."""
+        vectorize = all(each.vectorize for each in self.statistics)
+        return function if vectorize else sequential_vmap(function)
+
     def evaluate(self, fit: Fit) -> Array:
         """The cells (k,) of a fit, or (k, b) of a batch of fits."""
         batch = fit.total.shape
@@ -53,7 +59,7 @@ class Question:
         def values(fit: Fit) -> list[Array]:
             return [statistic(fit) for statistic in self.statistics]
 
-        mapped = jax.vmap(values, (_BATCH_LAST,), -1) if batch else values
+        mapped = jax.vmap(self.mappable(values), (_BATCH_LAST,), -1) if batch else values
         return jnp.concatenate(stored([each.reshape(-1, *batch) for each in mapped(fit)]))
 
     def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
@@ -63,7 +69,7 @@ class Question:
         def along(fit: Fit, change: Fit) -> list[Array]:
             return [jax.jvp(statistic, (fit,), (change,))[1] for statistic in self.statistics]
 
-        mapped = jax.vmap(along, (None, _BATCH_LAST), -1)
+        mapped = jax.vmap(self.mappable(along), (None, _BATCH_LAST), -1)
         if batch:
             mapped = jax.vmap(mapped, (_BATCH_LAST, _BATCH_LAST), -1)
         return [each.reshape(-1, *changes.total.shape) for each in mapped(fit, changes)]

@@ -17,12 +17,14 @@ class Statistic:
     """A JAX function of a fit.
 
     `scale` is where its sampling distribution is closest to normal, and `bounds` is its range.
+    Without `vectorize`, batches of fits are evaluated one fit at a time.
     """
 
     function: Callable[[Fit], Any]
     name: str = "statistic"
     scale: Literal["identity", "log", "logit"] = "identity"
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    vectorize: bool = True
 
     def __post_init__(self) -> None:
         if self.scale not in ("identity", "log", "logit"):

@@ -72,7 +72,7 @@ def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: i
             return jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])(
                 jnp.zeros(size, data.dtype)
             )[None]
-        return jax.vmap(towards, 0, -1)(points)
+        return jax.vmap(sample.question.mappable(towards), 0, -1)(points)
 
     return map_chunks(chunk, n, size)
 

@@ -1,9 +1,13 @@
 """Eigendecompositions of positive semi-definite matrices, without derivatives."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.custom_batching import sequential_vmap
 
 from jpcaci.core.linalg.jacobi import jacobi
 from jpcaci.core.linalg.products import dot, gram, total, trailing
@@ -39,7 +43,7 @@ def of_rows(rows: Array, count: Array | int) -> Spectrum:
 
 def of_matrix(matrix: Array) -> Spectrum:
     """The spectrum of one matrix, accurate relative to its largest eigenvalue."""
-    vectors, values = lax.linalg.eigh(lax.stop_gradient(matrix), symmetrize_input=False)
+    vectors, values = _lapack(_eigh, matrix)
     return Spectrum(jnp.maximum(values[::-1], 0), vectors[:, ::-1])
 
 
@@ -59,7 +63,7 @@ def of_batch(matrices: Array, sizes: Array) -> tuple[Spectrum, Array]:
         values, vectors = jacobi(matrices)
         terms = total(jnp.abs(vectors) * sizes[:, None]) ** 2
     else:
-        vectors, values = lax.linalg.eigh(jnp.moveaxis(matrices, -1, 0), symmetrize_input=False)
+        vectors, values = jax.vmap(partial(_lapack, _eigh), -1)(matrices)
         values, vectors = values.T[::-1], jnp.moveaxis(vectors, 0, -1)[:, ::-1]
         terms = jnp.maximum(values[:1], (sizes**2).max(0, keepdims=True))
     return Spectrum(values, vectors), jnp.where(terms == 0, 1, values / terms)
@@ -74,18 +78,34 @@ def square_root_rows(matrix: Array) -> Array:
     return jnp.sqrt(values)[:, None] * vectors.T * deviations[None]
 
 
+def _lapack(solver: Callable[[Array], Any], matrix: Array) -> Any:
+    """`solver(matrix)` without derivatives, which on a CPU takes a batch one matrix at a time.
+
+    JAX 0.10 spreads a batch over its thread pool and waits for it from inside that pool, so two
+    batches at once can hang for good.
+    """
+    solver = sequential_vmap(solver) if jax.default_backend() == "cpu" else solver
+    return lax.stop_gradient(solver(lax.stop_gradient(matrix)))
+
+
+def _eigh(matrix: Array) -> tuple[Array, Array]:
+    return lax.linalg.eigh(matrix, symmetrize_input=False)
+
+
+def _right_singular_pairs(rows: Array) -> tuple[Array, Array]:
+    if rows.shape[0] > rows.shape[1]:
+        rows = jnp.linalg.qr(rows, mode="r")
+    algorithm = lax.linalg.SvdAlgorithm.QR if len(rows) <= _LARGEST_FOR_QR_ITERATION else None
+    return lax.linalg.svd(rows, full_matrices=False, algorithm=algorithm)[1:]
+
+
 def _by_svd(rows: Array) -> Spectrum:
     finite = jnp.isfinite(rows).all()
     rows = jnp.where(finite, rows, 0)  # LAPACK complains on the terminal otherwise
     norms = jnp.linalg.norm(rows, axis=0)
     # Large columns first, and QR iteration, keep small singular values relatively accurate.
     order = jnp.argsort(-norms)
-    ordered = rows[:, order]
-    if rows.shape[0] > rows.shape[1]:
-        ordered = jnp.linalg.qr(ordered, mode="r")
-    small = min(rows.shape) <= _LARGEST_FOR_QR_ITERATION
-    algorithm = lax.linalg.SvdAlgorithm.QR if small else None
-    _, singular, transposed = lax.linalg.svd(ordered, full_matrices=False, algorithm=algorithm)
+    singular, transposed = _lapack(_right_singular_pairs, rows[:, order])
     vectors = jnp.zeros_like(transposed.T).at[order].set(transposed.T)
     terms = dot(jnp.where(norms == 0, norms.max(), norms), jnp.abs(vectors))
     values = jnp.where(singular <= negligible(rows) * terms, 0, singular**2)
