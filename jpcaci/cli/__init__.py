@@ -1,5 +1,6 @@
 """The `jpcaci` command."""
 
+import gc
 import sys
 import warnings
 from pathlib import Path
@@ -14,6 +15,7 @@ _CACHE_BYTES = 2**28
 
 
 def main() -> None:
+    gc.freeze()  # collecting what the imports made would take a fifth of a short run
     _keep_compiled_code()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(message)}\n"  # type: ignore[assignment]

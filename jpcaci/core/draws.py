@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jpcaci.core.loops import stored
+from jpcaci.core.loops import chunk_size, map_chunks, stored
 
 _MOST_ROWS_FOR_TWO_DRAWS = 2**9
+_COUNTS_IN_CACHE = 2**18
 
 
 def resample_counts(key: Array, n: int, n_resamples: int, start: Array | int = 0) -> Array:
@@ -17,14 +18,16 @@ def resample_counts(key: Array, n: int, n_resamples: int, start: Array | int = 0
     version of JAX or the float width. A row's chance is within a factor 1 ± max(2⁻¹⁴, n / 2³²)
     of 1 / n.
     """
-    if n * n_resamples >= 2**31:
-        raise ValueError(
-            f"{n_resamples} resamples of {n} rows are too many at once; ask for fewer."
-        )
+    size = chunk_size(n_resamples, n, at_least=1, budget=_COUNTS_IN_CACHE)
+    first = jnp.asarray(start).astype(jnp.uint32)
+    return map_chunks(lambda offset: _counts(key, n, size, first + jnp.asarray(offset).astype(jnp.uint32)), n_resamples, size)
+
+
+def _counts(key: Array, n: int, n_resamples: int, start: Array) -> Array:
     two_draws = n <= _MOST_ROWS_FOR_TWO_DRAWS
     shape = (-(-n // 2) if two_draws else n, n_resamples)
     slot, column = (lax.broadcasted_iota(jnp.uint32, shape, axis) for axis in (0, 1))
-    bits = threefry(jax.random.key_data(key), column + jnp.asarray(start).astype(jnp.uint32), slot)
+    bits = threefry(jax.random.key_data(key), column + start, slot)
     rows = np.uint32(n)
     bits = stored(bits)
     # The draws are a word's lowest digits in base n.

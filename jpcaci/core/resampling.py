@@ -16,7 +16,7 @@ from jpcaci.core.moments import Moments
 from jpcaci.core.precision import cancellation_limit
 from jpcaci.core.sample import Sample
 
-_LARGEST_FOR_FOURTH_MOMENTS = 6
+_LARGEST_FOR_FOURTH_MOMENTS = 8
 
 
 class Replicates(NamedTuple):
@@ -47,9 +47,8 @@ def replicate(
     sample: Sample, counts: Array, magnitude: Array, influence_errors: bool, jackknife_errors: bool
 ) -> Replicates:
     """The replicates for each column of `counts` (n, b), with the standard errors asked for."""
-    width = sample.rows.shape[1]
     reference = sample.whole.spectrum.vectors[:, : sample.question.count]
-    by_moments = influence_errors and width <= min(_LARGEST_FOR_FOURTH_MOMENTS, len(counts))
+    by_moments = influence_errors and _moments_pay(*sample.rows.shape)
 
     def refit(index: Array) -> Decomposition:
         return sample.refit(counts[:, index], reference)
@@ -79,6 +78,12 @@ def replicate(
         errors,
         _jackknife_errors(sample, fitted, counts, magnitude) if jackknife_errors else None,
     )
+
+
+def _moments_pay(n: int, width: int) -> bool:
+    """Whether fourth moments give standard errors sooner than a pass over the rows (measured)."""
+    n_products = width * (width + 1) // 2
+    return width <= min(_LARGEST_FOR_FOURTH_MOMENTS, n) and n >= 0.7 * n_products**2 - 80
 
 
 def _member(batch: Decomposition, index: Array) -> Decomposition:
