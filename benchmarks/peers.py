@@ -1,12 +1,16 @@
 """What a careful user would write with SciPy or NumPy. Run as a script, it is workload H's peer."""
 
 import sys
+import warnings
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
 Floats = NDArray[np.float64]
+
+warnings.simplefilter("ignore", stats.DegenerateDataWarning)
+warnings.filterwarnings("ignore", module="scipy.stats._resampling")
 
 
 def cells(covariances: Floats, reference: Floats) -> Floats:

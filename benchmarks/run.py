@@ -44,12 +44,15 @@ def bounds(data: Floats, method: str, q: int | None, n_resamples: int) -> tuple[
 
 
 def check_against_scipy(data: Floats, q: int, n_resamples: int) -> None:
-    """SciPy draws its own resamples, so the two agree up to Monte Carlo error."""
+    """SciPy draws its own resamples, so the two agree up to Monte Carlo error.
+
+    It gives NaN for a cell whose replicates all lie on one side of the estimate.
+    """
     ours, theirs = (
         bounds(data, "bca", q, n_resamples)[0],
         peers.scipy_bootstrap(data, q, n_resamples, 0),
     )
-    assert np.median(np.abs(ours - theirs) / (ours[1] - ours[0])) < 0.05
+    assert np.nanmedian(np.abs(ours - theirs) / (ours[1] - ours[0])) < 0.05
 
 
 def by_scipy(seed: int, also_percentile: bool) -> None:
