@@ -28,6 +28,14 @@ print(f"Most influential: {largest.tolist()} (published: 40, 49, 58 and 60)\n")
 print(model.compare_influence())
 
 patterns = model.influence_patterns()
-print(f"\nEigenvalues of the patterns: {patterns.eigenvalues[:3].round(3)} (published: 1.202, 0.915, 0.080)")
-print(f"Cumulative shares: {patterns.cumulative_variance_ratio[:3].round(3)} (published: 0.514, 0.905, 0.940)")
-print("Rows that point the same way:", [data.index[rows].tolist() for rows in patterns.groups()], "(published: 40 and 46)")
+print(
+    f"\nEigenvalues of the patterns: {patterns.eigenvalues[:3].round(3)} (published: 1.202, 0.915, 0.080)"
+)
+print(
+    f"Cumulative shares: {patterns.cumulative_variance_ratio[:3].round(3)} (published: 0.514, 0.905, 0.940)"
+)
+print(
+    "Rows that point the same way:",
+    [data.index[rows].tolist() for rows in patterns.groups()],
+    "(published: 40 and 46)",
+)

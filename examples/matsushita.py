@@ -19,23 +19,42 @@ PUBLISHED = {
     "normal": {"eigenvalues": [0.945, 0.964, 0.969, 0.949]},
     "normal_log": {"eigenvalues": [0.943, 0.956, 0.973, 0.940]},
     "normal_oracle": {
-        "eigenvectors": [[0.946, 0.959, 0.919, 0.967], [0.952, 0.941, 0.820, 0.915], [0.954, 0.949, 0.857, 0.913], [0.960, 0.954, 0.908, 0.981]]
+        "eigenvectors": [
+            [0.946, 0.959, 0.919, 0.967],
+            [0.952, 0.941, 0.820, 0.915],
+            [0.954, 0.949, 0.857, 0.913],
+            [0.960, 0.954, 0.908, 0.981],
+        ]
     },
     "percentile": {
         "eigenvalues": [0.957, 0.938, 0.956, 0.877],
-        "eigenvectors": [[0.941, 0.947, 0.948, 0.953], [0.944, 0.939, 0.905, 0.944], [0.934, 0.949, 0.917, 0.945], [0.935, 0.949, 0.948, 0.827]],
+        "eigenvectors": [
+            [0.941, 0.947, 0.948, 0.953],
+            [0.944, 0.939, 0.905, 0.944],
+            [0.934, 0.949, 0.917, 0.945],
+            [0.935, 0.949, 0.948, 0.827],
+        ],
     },
     "bca": {
         "eigenvalues": [0.952, 0.940, 0.912, 0.903],
-        "eigenvectors": [[0.940, 0.946, 0.957, 0.939], [0.943, 0.938, 0.885, 0.949], [0.936, 0.947, 0.938, 0.937], [0.934, 0.946, 0.930, 0.858]],
+        "eigenvectors": [
+            [0.940, 0.946, 0.957, 0.939],
+            [0.943, 0.938, 0.885, 0.949],
+            [0.936, 0.947, 0.938, 0.937],
+            [0.934, 0.946, 0.930, 0.858],
+        ],
     },
 }
 PAPER = populations.matsushita()
 METHODS = [*PUBLISHED, "sandwich", "t", "envelope"]
 
 
-def study(population: populations.Population, n: int, methods: list[str], simulations: int) -> pd.DataFrame:
-    return jpcaci.coverage_study(population, n, method=methods, n_simulations=simulations, n_resamples=1000).to_frame()
+def study(
+    population: populations.Population, n: int, methods: list[str], simulations: int
+) -> pd.DataFrame:
+    return jpcaci.coverage_study(
+        population, n, method=methods, n_simulations=simulations, n_resamples=1000
+    ).to_frame()
 
 
 def beside(ours: pd.DataFrame, theirs: dict, their_simulations: int) -> pd.DataFrame:
@@ -48,18 +67,26 @@ def beside(ours: pd.DataFrame, theirs: dict, their_simulations: int) -> pd.DataF
     both = pd.concat(parts)
     variance = both["coverage"] * (1 - both["coverage"]) / their_simulations + both["mcse"] ** 2
     both["errors_apart"] = (both["coverage"] - both["theirs"]) / np.sqrt(variance)
-    return both[["method", "statistic", "component", "variable", "coverage", "theirs", "errors_apart"]]
+    return both[
+        ["method", "statistic", "component", "variable", "coverage", "theirs", "errors_apart"]
+    ]
 
 
 def show(title: str, table: pd.DataFrame, index: bool = False) -> None:
-    print(f"\n{title}\n{table.fillna({'variable': ''}).to_string(index=index, float_format='{:.3f}'.format)}")
+    print(
+        f"\n{title}\n{table.fillna({'variable': ''}).to_string(index=index, float_format='{:.3f}'.format)}"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=10_000, help="t_jackknife gets a tenth")
-    parser.add_argument("--recomputed", type=Path, help="a JSON file with a `recomputed` set of tables")
-    parser.add_argument("--paper-only", action="store_true", help="stop after the tables at n = 200")
+    parser.add_argument(
+        "--recomputed", type=Path, help="a JSON file with a `recomputed` set of tables"
+    )
+    parser.add_argument(
+        "--paper-only", action="store_true", help="stop after the tables at n = 200"
+    )
     options = parser.parse_args()
 
     at_200 = study(PAPER, 200, METHODS, options.simulations)
@@ -67,8 +94,12 @@ def main() -> None:
     show("Coverage at n = 200, beside the published tables", published)
     show("More than 3 Monte Carlo errors apart", published[published["errors_apart"].abs() > 3])
     if options.recomputed:
-        apart = beside(at_200, json.loads(options.recomputed.read_text())["recomputed"], 20_000)["errors_apart"]
-        print(f"\nAgainst the {len(apart)} recomputed cells: at most {apart.abs().max():.2f} Monte Carlo errors apart, {np.sqrt((apart**2).mean()):.2f} in root mean square.")
+        apart = beside(at_200, json.loads(options.recomputed.read_text())["recomputed"], 20_000)[
+            "errors_apart"
+        ]
+        print(
+            f"\nAgainst the {len(apart)} recomputed cells: at most {apart.abs().max():.2f} Monte Carlo errors apart, {np.sqrt((apart**2).mean()):.2f} in root mean square."
+        )
     if options.paper_only:
         return
 
@@ -85,7 +116,10 @@ def main() -> None:
         table = pd.concat([study(population, n, METHODS, options.simulations), slow])
         by_method = table.groupby("method", sort=False)["coverage"]
         cells = at_200[["statistic", "component", "variable"]][:20]
-        show(f"Coverage: {name}", cells.assign(**{method: part.to_numpy() for method, part in by_method}))
+        show(
+            f"Coverage: {name}",
+            cells.assign(**{method: part.to_numpy() for method, part in by_method}),
+        )
         worst[name] = by_method.min()
     show("The worst of the 20 cells", pd.DataFrame(worst), index=True)
 

@@ -28,10 +28,15 @@ def found(seed: int, dimension: int) -> dict[str, float]:
         "largest turn of the subspace": np.linalg.norm(model.influence_patterns().scores, axis=1),
         "lowest margin (no influence needed)": -model.margins(),
     }
-    counts = {name: np.isin(np.argsort(-each)[:N_WRONG], wrong).sum() for name, each in suspicion.items()}
+    counts = {
+        name: np.isin(np.argsort(-each)[:N_WRONG], wrong).sum() for name, each in suspicion.items()
+    }
     return counts | {"by chance": N_WRONG**2 / len(data)}
 
 
-means = {f"{q} dimensions": pd.DataFrame(found(seed, q) for seed in range(N_TRIALS)).mean() for q in (3, 10)}
+means = {
+    f"{q} dimensions": pd.DataFrame(found(seed, q) for seed in range(N_TRIALS)).mean()
+    for q in (3, 10)
+}
 print(f"Wrong labels found, of {N_WRONG} among {len(data)} rows; the mean of {N_TRIALS} trials")
 print(pd.DataFrame(means).round(1))

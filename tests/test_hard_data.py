@@ -143,6 +143,23 @@ def test_a_null_component_gets_points(last):
     assert np.isfinite(table[NUMBERS]).all().all()
 
 
+def test_null_components_of_a_correlation_matrix_get_points():
+    table = intervals(DATA[:, [0, 1, 0, 1]], True).to_frame()
+    assert_points(table.query("component > 2 and statistic == 'eigenvalues'"))
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_solver_for_few_of_many_components(standardize):
+    rank_three = reference.with_spectrum(0, N, [9, 3, 1] + [0] * 12)
+    spectra = ([5, 5, 5] + [1] * 12, 10.0 ** -np.arange(0, 30, 2), np.ones(15))
+    for data in [reference.sample(0, N, 15), rank_three, *(reference.with_spectrum(1, N, each) for each in spectra)]:
+        statistics = ("eigenvalues", "projector", "variance_ratio")
+        result = jpcaci.confidence_intervals(data, statistics, "percentile", 3, standardize, n_resamples=B)
+        fits = [reference.fit(np.repeat(data, counts, 0), 3, standardize) for counts in result.resample_counts()]
+        for name in statistics:
+            np.testing.assert_allclose(result.replicates[name], [getattr(fit, name) for fit in fits], rtol=1e-10, atol=1e-11)
+
+
 def test_one_and_two_variables():
     assert_points(
         jpcaci.confidence_intervals(DATA[:, :1], ["eigenvectors", "variance_ratio"]).to_frame()
@@ -237,7 +254,9 @@ def test_a_statistic_that_calls_lapack_on_many_variables():
         return jnp.prod(fit.eigenvalues)
 
     data = reference.sample(0, 60, 30)
-    table = jpcaci.confidence_intervals(data, [volume, product], "t", 3, n_resamples=1100).to_frame()
+    table = jpcaci.confidence_intervals(
+        data, [volume, product], "t", 3, n_resamples=1100
+    ).to_frame()
     np.testing.assert_allclose(table[NUMBERS].iloc[0], table[NUMBERS].iloc[1], rtol=1e-9)
 
 

@@ -15,7 +15,9 @@ from jpcaci.core.functional import Functional
 from jpcaci.core.sample import Question, abstract_fit
 from jpcaci.core.statistics import NAMED, Statistic, StatisticLike
 
-_LAPACK_CALL = re.compile(r"= (cholesky|eigh?|geq\w+|hessenberg|lu|qr|schur|svd|tri(angular_solve|diagonal\w*))\b")
+_LAPACK_CALL = re.compile(
+    r"= (cholesky|eigh?|geq\w+|hessenberg|lu|qr|schur|svd|tri(angular_solve|diagonal\w*))\b"
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ def traced(
         digest.update(np.asarray(jax.random.key_data(constant) if is_key else constant).tobytes())
     # JAX 0.10 can hang for good when two batches of LAPACK calls run at once.
     may_hang = jax.__version_info__ < (0, 11) and jax.default_backend() == "cpu"
-    return Traced(function, (id(function), digest.digest()), not (may_hang and _LAPACK_CALL.search(text)))
+    return Traced(
+        function, (id(function), digest.digest()), not (may_hang and _LAPACK_CALL.search(text))
+    )
 
 
 def question_of(

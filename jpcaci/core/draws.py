@@ -20,7 +20,11 @@ def resample_counts(key: Array, n: int, n_resamples: int, start: Array | int = 0
     """
     size = chunk_size(n_resamples, n, at_least=1, budget=_COUNTS_IN_CACHE)
     first = jnp.asarray(start).astype(jnp.uint32)
-    return map_chunks(lambda offset: _counts(key, n, size, first + jnp.asarray(offset).astype(jnp.uint32)), n_resamples, size)
+    return map_chunks(
+        lambda offset: _counts(key, n, size, first + jnp.asarray(offset).astype(jnp.uint32)),
+        n_resamples,
+        size,
+    )
 
 
 def _counts(key: Array, n: int, n_resamples: int, start: Array) -> Array:

@@ -38,7 +38,9 @@ def gradient(functional: Functional, data: Array, weights: Array) -> Array:
         return slopes - dot(slopes, weights)
 
     at_once = chunk_size(len(value), data.size, at_least=1, budget=2**22)
-    return lax.map(of_cell, jnp.arange(len(value)), batch_size=at_once if functional.vectorize else None)
+    return lax.map(
+        of_cell, jnp.arange(len(value)), batch_size=at_once if functional.vectorize else None
+    )
 
 
 def empirical(functional: Functional, data: Array, points: Array | None) -> Array:
@@ -78,7 +80,9 @@ def derivative(path: Callable[[Array], Array], order: int, like: Array) -> Array
 
 def _for_rows(compute: Callable[[Array], Array], data: Array, first: int, vectorize: bool) -> Array:
     at_once = chunk_size(len(data) - first, data.size, at_least=1, budget=2**18)
-    return lax.map(compute, jnp.arange(first, len(data)), batch_size=at_once if vectorize else None).T
+    return lax.map(
+        compute, jnp.arange(first, len(data)), batch_size=at_once if vectorize else None
+    ).T
 
 
 def _with_points(data: Array, points: Array | None) -> tuple[Array, Array, int]:

@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jpcaci.core import deletion, standard_errors
 from jpcaci.core.decomposition import Decomposition
+from jpcaci.core.linalg import leading
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.linalg.products import product
 from jpcaci.core.loops import CACHE_FLOATS, chunk_size, map_chunks, repair, window
@@ -17,6 +18,7 @@ from jpcaci.core.precision import cancellation_limit
 from jpcaci.core.sample import Sample
 
 _LARGEST_FOR_FOURTH_MOMENTS = 8
+_LARGEST_FOR_MONOMIALS = 160  # beyond, a batch is too short to repay forming them
 
 
 class Replicates(NamedTuple):
@@ -33,37 +35,41 @@ class Replicates(NamedTuple):
 def batches(sample: Sample, n_resamples: int) -> tuple[int, int]:
     """How many resamples to draw, in whole SIMD vectors, and how many of them at once.
 
-    A batch is large enough for efficient matrix products, within about 32 MB an array.
+    A batch is large enough for efficient matrix products, within about 8 MB an array.
     """
     total = -(-n_resamples // 8) * 8
     n, width = sample.rows.shape
     floats = max(
         n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count
     )
-    return total, chunk_size(total, max(floats, 4096), at_least=1, budget=2**22)
+    return total, chunk_size(total, max(floats, 1024), at_least=1, budget=2**20)
 
 
 def replicate(
     sample: Sample, counts: Array, magnitude: Array, influence_errors: bool, jackknife_errors: bool
 ) -> Replicates:
     """The replicates for each column of `counts` (n, b), with the standard errors asked for."""
-    reference = sample.whole.spectrum.vectors[:, : sample.question.count]
+    count = sample.question.count
+    reference = sample.whole.spectrum.vectors[:, :count]
+    # Standard errors need the whole spectrum.
+    abridge = not (influence_errors or jackknife_errors) and leading.pays(sample.rows.shape[1], count)
     by_moments = influence_errors and _moments_pay(*sample.rows.shape)
 
     def refit(index: Array) -> Decomposition:
-        return sample.refit(counts[:, index], reference)
+        whole = sample.refit(counts[:, index], reference)
+        return whole._replace(spectrum=leading.abridged(whole.spectrum, count)) if abridge else whole
 
     def errors_by_rows(index: Array) -> Array:
         return standard_errors.by_rows(sample, _member(fitted, index), counts[:, index], magnitude)
 
     indices = jnp.arange(counts.shape[1])
-    if sample.whole.spectrum.is_thin:
+    if sample.whole.spectrum.is_thin or sample.rows.shape[1] > _LARGEST_FOR_MONOMIALS:
         fitted = jax.tree.map(lambda each: jnp.moveaxis(each, 0, -1), lax.map(refit, indices))
     else:
         moments = Moments.of(sample.rows, counts, 4 if by_moments else 2)
-        fitted, shares = _decompose(sample, moments, reference)
+        fitted, shares = _decompose(sample, moments, reference, abridge)
         limit = cancellation_limit(shares)
-        fitted = repair(fitted, ~(shares[: sample.question.count] > limit).all(0), refit)
+        fitted = repair(fitted, ~(shares[:count] > limit).all(0), refit)
 
     errors = None
     if by_moments:
@@ -90,7 +96,7 @@ def _member(batch: Decomposition, index: Array) -> Decomposition:
     return jax.tree.map(lambda each: each[..., index], batch)
 
 
-def _decompose(sample: Sample, moments: Moments, reference: Array) -> tuple[Decomposition, Array]:
+def _decompose(sample: Sample, moments: Moments, reference: Array, abridge: bool) -> tuple[Decomposition, Array]:
     """Every resample's decomposition, and what share of its terms each eigenvalue kept."""
     axis = np.arange(moments.size, dtype=np.int32)
     matrices = moments.central(axis[:, None], axis[None])
@@ -100,7 +106,10 @@ def _decompose(sample: Sample, moments: Moments, reference: Array) -> tuple[Deco
         scale = jnp.sqrt(moments.central(axis, axis))
         matrices *= (1 / scale)[:, None] * (1 / scale)[None]
         sizes /= scale
-    spectrum, shares = spectra.of_batch(matrices, sizes)
+    if abridge:
+        spectrum, shares = leading.leading(matrices, sizes, sample.question.count)
+    else:
+        spectrum, shares = spectra.of_batch(matrices, sizes)
     if sample.question.standardize:  # a column may have become constant, up to rounding
         shares = jnp.where((sizes**2 * cancellation_limit(sizes) < 1).all(0)[None], shares, 0)
     return Decomposition(spectra.aligned(spectrum, reference), moments.raw(axis), scale), shares

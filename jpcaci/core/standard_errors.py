@@ -32,7 +32,7 @@ def by_rows(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Arr
             question.standardize,
             sample.basis,
         )
-        return _sum_of_squares(question.differentiate(fit, changes), weights, magnitude)
+        return _sum_of_squares(sample.differentiate(fit, changes), weights, magnitude)
 
     return jnp.sqrt(sum_chunks(chunk, n, size)) / n * magnitude
 
@@ -53,7 +53,7 @@ def by_moments(sample: Sample, fitted: Decomposition, moments: Moments, magnitud
     changes = perturbation.response(
         fitted.spectrum, left, right, question.count, question.standardize, sample.basis
     )
-    slopes = question.differentiate(sample.fit(fitted.spectrum), changes)
+    slopes = sample.differentiate(sample.fit(fitted.spectrum), changes)
     covariance = moments.covariance_of_products()
     variances = [
         total(transpose(product(each, covariance) * each)) for each in _relative(slopes, magnitude)
@@ -82,7 +82,7 @@ def by_normal_theory(sample: Sample, n: Array | int, magnitude: Array) -> Array:
             spectrum, left, right, question.count, question.standardize, sample.basis
         )
         weights = jnp.where(fresh, window(multiplicity, start, size), 0)
-        return _sum_of_squares(question.differentiate(fit, changes), weights, magnitude)
+        return _sum_of_squares(sample.differentiate(fit, changes), weights, magnitude)
 
     return jnp.sqrt(2 * sum_chunks(chunk, len(first), size) / (n - 1)) * magnitude
 

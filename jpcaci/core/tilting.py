@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 
 from jpcaci.core import perturbation
 from jpcaci.core.decomposition import Frame
+from jpcaci.core.fit import Fit
 from jpcaci.core.fitting import covariance_times, differentiable_fit
 from jpcaci.core.functional import derivative
 from jpcaci.core.linalg.products import dot
@@ -80,19 +81,17 @@ def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: i
 def in_closed_form(frame: Frame, sample: Sample, data: Array) -> Array:
     """(k, n) the first derivatives from the perturbation formulas."""
     size = rows_at_once(sample, len(data))
-    return map_chunks(
-        lambda start: closed_form_of(sample, points_of(frame, sample, data, start, size)),
-        len(data),
-        size,
-    )
+
+    def chunk(start: Array | int) -> Array:
+        changes = changes_of_fit(sample, points_of(frame, sample, data, start, size))
+        return jnp.concatenate(sample.question.differentiate(sample.fit(), changes))
+
+    return map_chunks(chunk, len(data), size)
 
 
-def closed_form_of(sample: Sample, points: Array) -> Array:
+def changes_of_fit(sample: Sample, points: Array) -> Fit:
     question = sample.question
-    changes = perturbation.influence(
-        sample.whole.spectrum, points.T, question.count, question.standardize
-    )
-    return jnp.concatenate(question.differentiate(sample.fit(), changes))
+    return perturbation.influence(sample.whole.spectrum, points.T, question.count, question.standardize)
 
 
 def points_of(frame: Frame, sample: Sample, data: Array, start: Array | int, size: int) -> Array:

@@ -43,7 +43,7 @@ def of_rows(rows: Array, count: Array | int) -> Spectrum:
 
 def of_matrix(matrix: Array) -> Spectrum:
     """The spectrum of one matrix, accurate relative to its largest eigenvalue."""
-    vectors, values = _lapack(_eigh, matrix)
+    vectors, values = lapack(_eigh, matrix)
     return Spectrum(jnp.maximum(values[::-1], 0), vectors[:, ::-1])
 
 
@@ -63,7 +63,7 @@ def of_batch(matrices: Array, sizes: Array) -> tuple[Spectrum, Array]:
         values, vectors = jacobi(matrices)
         terms = total(jnp.abs(vectors) * sizes[:, None]) ** 2
     else:
-        vectors, values = jax.vmap(partial(_lapack, _eigh), -1)(matrices)
+        vectors, values = jax.vmap(partial(lapack, _eigh), -1)(matrices)
         values, vectors = values.T[::-1], jnp.moveaxis(vectors, 0, -1)[:, ::-1]
         terms = jnp.maximum(values[:1], (sizes**2).max(0, keepdims=True))
     return Spectrum(values, vectors), jnp.where(terms == 0, 1, values / terms)
@@ -78,7 +78,7 @@ def square_root_rows(matrix: Array) -> Array:
     return jnp.sqrt(values)[:, None] * vectors.T * deviations[None]
 
 
-def _lapack(solver: Callable[[Array], Any], matrix: Array) -> Any:
+def lapack(solver: Callable[[Array], Any], matrix: Array) -> Any:
     """`solver(matrix)` without derivatives, which on a CPU takes a batch one matrix at a time.
 
     JAX 0.10 spreads a batch over its thread pool and waits for it from inside that pool, so two
@@ -105,7 +105,7 @@ def _by_svd(rows: Array) -> Spectrum:
     norms = jnp.linalg.norm(rows, axis=0)
     # Large columns first, and QR iteration, keep small singular values relatively accurate.
     order = jnp.argsort(-norms)
-    singular, transposed = _lapack(_right_singular_pairs, rows[:, order])
+    singular, transposed = lapack(_right_singular_pairs, rows[:, order])
     vectors = jnp.zeros_like(transposed.T).at[order].set(transposed.T)
     terms = dot(jnp.where(norms == 0, norms.max(), norms), jnp.abs(vectors))
     values = jnp.where(singular <= negligible(rows) * terms, 0, singular**2)
