@@ -152,12 +152,26 @@ def test_null_components_of_a_correlation_matrix_get_points():
 def test_the_solver_for_few_of_many_components(standardize):
     rank_three = reference.with_spectrum(0, N, [9, 3, 1] + [0] * 12)
     spectra = ([5, 5, 5] + [1] * 12, 10.0 ** -np.arange(0, 30, 2), np.ones(15))
-    for data in [reference.sample(0, N, 15), rank_three, *(reference.with_spectrum(1, N, each) for each in spectra)]:
+    for data in [
+        reference.sample(0, N, 15),
+        rank_three,
+        *(reference.with_spectrum(1, N, each) for each in spectra),
+    ]:
         statistics = ("eigenvalues", "projector", "variance_ratio")
-        result = jpcaci.confidence_intervals(data, statistics, "percentile", 3, standardize, n_resamples=B)
-        fits = [reference.fit(np.repeat(data, counts, 0), 3, standardize) for counts in result.resample_counts()]
+        result = jpcaci.confidence_intervals(
+            data, statistics, "percentile", 3, standardize, n_resamples=B
+        )
+        fits = [
+            reference.fit(np.repeat(data, counts, 0), 3, standardize)
+            for counts in result.resample_counts()
+        ]
         for name in statistics:
-            np.testing.assert_allclose(result.replicates[name], [getattr(fit, name) for fit in fits], rtol=1e-10, atol=1e-11)
+            np.testing.assert_allclose(
+                result.replicates[name],
+                [getattr(fit, name) for fit in fits],
+                rtol=1e-10,
+                atol=1e-11,
+            )
 
 
 def test_one_and_two_variables():

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -97,7 +98,9 @@ def rough_frame(few: Array, standardize: bool) -> Frame:
 def moments(frame: Frame, data: Array, weights: Array) -> tuple[Array, Array]:
     """Σ w x and Σ w x xᵀ in `frame`."""
     n, p = data.shape
-    size = chunk_size(n, p, at_least=p, budget=CACHE_FLOATS // 16)
+    # From 0.11 on, XLA would spread a larger product over threads that the runner keeps busy.
+    budget = CACHE_FLOATS // (4 if jax.__version_info__ < (0, 11) else 16)
+    size = chunk_size(n, p, at_least=p, budget=budget)
 
     def chunk(start: Array | int, fresh: Array) -> tuple[Array, Array]:
         roots = jnp.sqrt(jnp.where(fresh, window(weights, start, size), 0))

@@ -90,7 +90,7 @@ def covariance_times(rows: Array, weights: Array, mean: Array, block: Array) -> 
     if rows.shape[1] < min(len(rows), 2 * block.shape[1]):
         moment = dot(dot(rows.T, weights[:, None] * rows), block)
     else:
-        moment = dot(rows.T, weights[:, None] * dot(rows, block))
+        moment = dot((weights[:, None] * dot(rows, block)).T, rows).T
     return moment - jnp.outer(mean, dot(mean, block))
 
 

@@ -52,12 +52,16 @@ def replicate(
     count = sample.question.count
     reference = sample.whole.spectrum.vectors[:, :count]
     # Standard errors need the whole spectrum.
-    abridge = not (influence_errors or jackknife_errors) and leading.pays(sample.rows.shape[1], count)
+    abridge = not (influence_errors or jackknife_errors) and leading.pays(
+        sample.rows.shape[1], count
+    )
     by_moments = influence_errors and _moments_pay(*sample.rows.shape)
 
     def refit(index: Array) -> Decomposition:
         whole = sample.refit(counts[:, index], reference)
-        return whole._replace(spectrum=leading.abridged(whole.spectrum, count)) if abridge else whole
+        return (
+            whole._replace(spectrum=leading.abridged(whole.spectrum, count)) if abridge else whole
+        )
 
     def errors_by_rows(index: Array) -> Array:
         return standard_errors.by_rows(sample, _member(fitted, index), counts[:, index], magnitude)
@@ -96,7 +100,9 @@ def _member(batch: Decomposition, index: Array) -> Decomposition:
     return jax.tree.map(lambda each: each[..., index], batch)
 
 
-def _decompose(sample: Sample, moments: Moments, reference: Array, abridge: bool) -> tuple[Decomposition, Array]:
+def _decompose(
+    sample: Sample, moments: Moments, reference: Array, abridge: bool
+) -> tuple[Decomposition, Array]:
     """Every resample's decomposition, and what share of its terms each eigenvalue kept."""
     axis = np.arange(moments.size, dtype=np.int32)
     matrices = moments.central(axis[:, None], axis[None])

@@ -126,7 +126,9 @@ class Sample:
     def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
         """As the question's, for changes among the sample's own rows: what is null stays null."""
         null = jnp.expand_dims(fit.variances == 0, 1)
-        return self.question.differentiate(fit, replace(changes, variances=jnp.where(null, 0, changes.variances)))
+        return self.question.differentiate(
+            fit, replace(changes, variances=jnp.where(null, 0, changes.variances))
+        )
 
     def refit(self, counts: Array, reference: Array) -> Decomposition:
         """The plain decomposition of the rows under `counts`, in signs agreeing with `reference`."""

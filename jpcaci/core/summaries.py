@@ -36,7 +36,9 @@ def of_statistic(frame: Frame, sample: Sample, data: Array) -> Sizes:
     size = tilting.rows_at_once(sample, n)
 
     def influence(start: Array | int) -> Array:
-        changes = tilting.changes_of_fit(sample, tilting.points_of(frame, sample, data, start, size))
+        changes = tilting.changes_of_fit(
+            sample, tilting.points_of(frame, sample, data, start, size)
+        )
         return jnp.concatenate(sample.differentiate(sample.fit(), changes))
 
     return of_chunks(influence, n, size, probes.magnitudes(sample))

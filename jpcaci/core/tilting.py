@@ -16,7 +16,7 @@ from jpcaci.core.fit import Fit
 from jpcaci.core.fitting import covariance_times, differentiable_fit
 from jpcaci.core.functional import derivative
 from jpcaci.core.linalg.products import dot
-from jpcaci.core.loops import CACHE_FLOATS, chunk_size, map_chunks, window
+from jpcaci.core.loops import CACHE_FLOATS, chunk_size, map_chunks, stored, window
 from jpcaci.core.sample import Sample
 
 
@@ -91,11 +91,13 @@ def in_closed_form(frame: Frame, sample: Sample, data: Array) -> Array:
 
 def changes_of_fit(sample: Sample, points: Array) -> Fit:
     question = sample.question
-    return perturbation.influence(sample.whole.spectrum, points.T, question.count, question.standardize)
+    return perturbation.influence(
+        sample.whole.spectrum, points.T, question.count, question.standardize
+    )
 
 
 def points_of(frame: Frame, sample: Sample, data: Array, start: Array | int, size: int) -> Array:
-    return sample.whole.points(frame.rows(window(data, start, size, axis=0)))
+    return stored(sample.whole.points(frame.rows(window(data, start, size, axis=0))))
 
 
 def rows_at_once(sample: Sample, n: int) -> int:

@@ -60,11 +60,15 @@ def _eigenvalues(main: Array, off: Array, count: int) -> Array:
         low, width = state
         middle = low + width
 
-        def row(state: tuple[Array, Array], entries: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
+        def row(
+            state: tuple[Array, Array], entries: tuple[Array, Array]
+        ) -> tuple[tuple[Array, Array], None]:
             pivot = _pivot(state[0], *entries, middle)
             return (pivot, state[1] + (pivot >= 0).astype(pivot.dtype)), None
 
-        (_, above), _ = lax.scan(row, (jnp.ones_like(low), jnp.zeros_like(low)), (main, before), unroll=4)
+        (_, above), _ = lax.scan(
+            row, (jnp.ones_like(low), jnp.zeros_like(low)), (main, before), unroll=4
+        )
         return jnp.where(above > order, middle, low), width / 2
 
     bound = (main.max(0) + 2 * jnp.abs(off).max(0))[None]
@@ -99,6 +103,8 @@ def _reflect_back(reflectors: Array, factors: Array, vectors: Array) -> Array:
     def reflect(vectors: Array, column: Array) -> tuple[Array, None]:
         implied = (position == column + 1).astype(vectors.dtype)
         normal = stored(jnp.where(position > column + 1, reflectors[:, column], implied))[:, None]
-        return vectors - normal * stored(factors[column][None] * total(normal * vectors))[None], None
+        return vectors - normal * stored(factors[column][None] * total(normal * vectors))[
+            None
+        ], None
 
     return lax.scan(reflect, vectors, jnp.arange(len(factors)), reverse=True)[0]
