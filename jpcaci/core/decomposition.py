@@ -9,7 +9,16 @@ from jax import Array, lax
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.linalg.products import dot, gram
 from jpcaci.core.linalg.spectrum import Spectrum
-from jpcaci.core.loops import CACHE_FLOATS, chunk_size, replace_if, stored, sum_chunks, window
+from jpcaci.core.loops import (
+    CACHE_FLOATS,
+    FlatRows,
+    chunk_size,
+    replace_if,
+    row_window,
+    stored,
+    sum_chunks,
+    window,
+)
 from jpcaci.core.precision import power_of_two
 
 STREAMED_FLOATS = 2**17
@@ -95,7 +104,7 @@ def rough_frame(few: Array, standardize: bool) -> Frame:
     return _frame(few, jnp.full(len(few), 1 / len(few), few.dtype), standardize)
 
 
-def moments(frame: Frame, data: Array, weights: Array) -> tuple[Array, Array]:
+def moments(frame: Frame, data: Array | FlatRows, weights: Array) -> tuple[Array, Array]:
     """Σ w x and Σ w x xᵀ in `frame`."""
     n, p = data.shape
     # From 0.11 on, XLA would spread a larger product over threads that the runner keeps busy.
@@ -104,7 +113,7 @@ def moments(frame: Frame, data: Array, weights: Array) -> tuple[Array, Array]:
 
     def chunk(start: Array | int, fresh: Array) -> tuple[Array, Array]:
         roots = jnp.sqrt(jnp.where(fresh, window(weights, start, size), 0))
-        rows = stored(frame.rows(window(data, start, size, axis=0)) * roots[:, None])
+        rows = stored(frame.rows(row_window(data, start, size)) * roots[:, None])
         return dot(roots, rows), gram(rows)
 
     return sum_chunks(chunk, n, size)

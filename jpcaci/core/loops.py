@@ -1,7 +1,8 @@
 """Loops with static shapes: over chunks that fit the cache, and over the few items that failed."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +28,23 @@ def stored(arrays: Tree) -> Tree:
 
 def window(array: Array, start: Array | int, size: int, axis: int = -1) -> Array:
     return lax.dynamic_slice_in_dim(array, start, size, axis % array.ndim)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class FlatRows:
+    """A matrix that begins `offset` numbers into `flat`, so that it can be read where it lies."""
+
+    flat: Any
+    offset: Array | int
+    shape: tuple[int, int] = field(metadata={"static": True})
+
+
+def row_window(rows: Array | FlatRows, start: Array | int, size: int) -> Array:
+    if not isinstance(rows, FlatRows):
+        return window(rows, start, size, axis=0)
+    width = rows.shape[1]
+    return window(rows.flat, rows.offset + start * width, size * width).reshape(size, width)
 
 
 def map_chunks(compute: Callable[[Array | int], Tree], total: int, size: int) -> Tree:

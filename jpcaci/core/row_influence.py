@@ -15,11 +15,11 @@ from jax.typing import ArrayLike
 
 from jpcaci.core import deletion, functional, probes, tilting
 from jpcaci.core.arguments import as_matrix, as_weights
+from jpcaci.core.decomposition import Frame
 from jpcaci.core.fitting import pca
 from jpcaci.core.functional import Functional
-from jpcaci.core.decomposition import Frame
 from jpcaci.core.linalg.spectrum import Spectrum, tied_neighbours
-from jpcaci.core.loops import map_chunks
+from jpcaci.core.loops import FlatRows, map_chunks
 from jpcaci.core.sample import Question, Sample, prepare, survey
 from jpcaci.core.statistics import StatisticLike
 
@@ -91,7 +91,7 @@ def of_functional(data: Array, points: Array | None, statistic: Functional, kind
 
 
 def by_derivatives(
-    frame: Frame, sample: Sample, points: Array, n: Array | int, kind: str, used: int
+    frame: Frame, sample: Sample, points: Array | FlatRows, n: Array | int, kind: str, used: int
 ) -> Array:
     """(k, points) for a sample of n rows; the first derivative involves `used` components."""
     if kind == "closed_form":

@@ -14,9 +14,9 @@ from jax.typing import ArrayLike, DTypeLike
 
 from jpcaci.core.arguments import as_matrix, as_weights, component_count, divisor_factor
 from jpcaci.core.decomposition import Decomposition, Frame, decompose, decompose_covariance, locate
-from jpcaci.core.linalg.derivatives import frozen
 from jpcaci.core.fit import Fit
 from jpcaci.core.linalg import spectrum as spectra
+from jpcaci.core.linalg.derivatives import frozen
 from jpcaci.core.linalg.products import dot, product, total
 from jpcaci.core.linalg.spectrum import Spectrum
 from jpcaci.core.loops import stored

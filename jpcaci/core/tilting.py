@@ -16,7 +16,7 @@ from jpcaci.core.fit import Fit
 from jpcaci.core.fitting import covariance_times, differentiable_fit
 from jpcaci.core.functional import derivative
 from jpcaci.core.linalg.products import dot
-from jpcaci.core.loops import CACHE_FLOATS, chunk_size, map_chunks, stored, window
+from jpcaci.core.loops import CACHE_FLOATS, FlatRows, chunk_size, map_chunks, row_window, stored
 from jpcaci.core.sample import Sample
 
 
@@ -51,7 +51,9 @@ def _mixture_times(
     return rest * dot(factor.T, dot(factor, block)) + covariance_times(points, weights, mean, block)
 
 
-def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: int) -> Array:
+def by_autodiff(
+    frame: Frame, sample: Sample, data: Array | FlatRows, order: int, moving: int
+) -> Array:
     """(k, n) derivatives towards each row of `data`, which need not belong to the sample."""
     # Reverse mode serves all rows in one pass, but lets one cell's NaN reach the others.
     reverse = order == 1 and sample.n_cells == 1
@@ -71,22 +73,22 @@ def by_autodiff(frame: Frame, sample: Sample, data: Array, order: int, moving: i
         points = points_of(frame, sample, data, start, size)
         if reverse:
             return jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])(
-                jnp.zeros(size, data.dtype)
+                jnp.zeros(size, points.dtype)
             )[None]
         return jax.vmap(sample.question.mappable(towards), 0, -1)(points)
 
     return map_chunks(chunk, n, size)
 
 
-def in_closed_form(frame: Frame, sample: Sample, data: Array) -> Array:
+def in_closed_form(frame: Frame, sample: Sample, data: Array | FlatRows) -> Array:
     """(k, n) the first derivatives from the perturbation formulas."""
-    size = rows_at_once(sample, len(data))
+    size = rows_at_once(sample, data.shape[0])
 
     def chunk(start: Array | int) -> Array:
         changes = changes_of_fit(sample, points_of(frame, sample, data, start, size))
         return jnp.concatenate(sample.question.differentiate(sample.fit(), changes))
 
-    return map_chunks(chunk, len(data), size)
+    return map_chunks(chunk, data.shape[0], size)
 
 
 def changes_of_fit(sample: Sample, points: Array) -> Fit:
@@ -96,8 +98,10 @@ def changes_of_fit(sample: Sample, points: Array) -> Fit:
     )
 
 
-def points_of(frame: Frame, sample: Sample, data: Array, start: Array | int, size: int) -> Array:
-    return stored(sample.whole.points(frame.rows(window(data, start, size, axis=0))))
+def points_of(
+    frame: Frame, sample: Sample, data: Array | FlatRows, start: Array | int, size: int
+) -> Array:
+    return stored(sample.whole.points(frame.rows(row_window(data, start, size))))
 
 
 def rows_at_once(sample: Sample, n: int) -> int:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from jpcaci.core.loops import FlatRows
+
 _ALIGNMENT = 64
 _LARGE_BYTES = 2**18
-_LARGEST_KEPT_BYTES = 2**23
+_MOST_FLOATS_KEPT = 2**20
 
 _of_thread = threading.local()
 
@@ -19,20 +21,30 @@ def aligned(argument: Any) -> Any:
         return argument
     if argument.flags.c_contiguous and argument.ctypes.data % _ALIGNMENT == 0:
         return argument
-    return _copied_into(np.empty(argument.nbytes + _ALIGNMENT, np.uint8), argument)
-
-
-def borrowed(array: NDArray[Any]) -> NDArray[Any]:
-    """An aligned copy, valid until this thread's next. Fresh memory costs more than the copying."""
-    if array.nbytes > _LARGEST_KEPT_BYTES:
-        return array
-    if not hasattr(_of_thread, "space"):
-        _of_thread.space = np.empty(_LARGEST_KEPT_BYTES + _ALIGNMENT, np.uint8)
-    return _copied_into(_of_thread.space, array)
-
-
-def _copied_into(space: NDArray[np.uint8], array: NDArray[Any]) -> NDArray[Any]:
-    start = -space.ctypes.data % _ALIGNMENT
-    copy = space[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
+    copy = _empty(argument.size, argument.dtype).reshape(argument.shape)
+    copy[...] = argument
     return copy
+
+
+def span_of(data: NDArray[np.float64], start: int, length: int) -> FlatRows:
+    """`length` rows from `start` on: in place if possible, else valid until this thread's next."""
+    width = data.shape[1]
+    size = length * width + _ALIGNMENT // data.itemsize
+    if data.flags.c_contiguous and data.flags.aligned:
+        offset = data[start:].ctypes.data % _ALIGNMENT // data.itemsize
+        first = start * width - offset
+        if first >= 0 and first + size <= data.size:
+            return FlatRows(data.ravel()[first : first + size], offset, (length, width))
+    if size > _MOST_FLOATS_KEPT:
+        flat = _empty(size, data.dtype)
+    else:  # fresh memory costs more than the copying
+        if not hasattr(_of_thread, "space"):
+            _of_thread.space = _empty(_MOST_FLOATS_KEPT, data.dtype)
+        flat = _of_thread.space[:size]
+    flat[: length * width].reshape(length, width)[...] = data[start : start + length]
+    return FlatRows(flat, 0, (length, width))
+
+
+def _empty(size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    space = np.empty(size * dtype.itemsize + _ALIGNMENT, np.uint8)
+    return space[-space.ctypes.data % _ALIGNMENT :][: size * dtype.itemsize].view(dtype)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from jpcaci.core import decomposition, probes, sample
 from jpcaci.core.decomposition import Frame
 from jpcaci.core.linalg import spectrum as spectra
+from jpcaci.core.loops import FlatRows
 from jpcaci.core.sample import Question, Sample
-from jpcaci.runner.buffers import borrowed
+from jpcaci.runner.buffers import span_of
 from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import in_parallel, one_blas_thread, span_length
 
@@ -29,9 +30,9 @@ def _in_one_call(data: Array, question: Question, ddof: int) -> tuple[Frame, Sam
     return frame, surveyed, surveyed.evaluate()
 
 
-def _of_span(frame: Frame, rows: Array, n_repeated: Array, n: Array) -> tuple[Array, Array]:
+def _of_span(frame: Frame, rows: FlatRows, n_repeated: Array, n: Array) -> tuple[Array, Array]:
     return decomposition.moments(
-        frame, rows, (jnp.arange(len(rows)) >= n_repeated) / n.astype(rows.dtype)
+        frame, rows, (jnp.arange(rows.shape[0]) >= n_repeated) / n.astype(frame.origin.dtype)
     )
 
 
@@ -77,7 +78,7 @@ def in_one_pass(
 
     def span(first: int) -> tuple[Array, Array]:
         start = min(first, n - length)
-        return _span(frame, borrowed(data[start : start + length]), first - start, n)
+        return _span(frame, span_of(data, start, length), first - start, n)
 
     mean, moment = np.zeros(p), np.zeros((p, p))
     with one_blas_thread(), np.errstate(all="ignore"):  # overflow shows as a lack of trust

@@ -12,7 +12,7 @@ from jpcaci.core import row_influence
 from jpcaci.core.functional import Functional
 from jpcaci.core.sample import prepare
 from jpcaci.core.statistics import StatisticLike
-from jpcaci.runner.buffers import borrowed
+from jpcaci.runner.buffers import span_of
 from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import joined, one_blas_thread, span_length
 
@@ -98,7 +98,7 @@ def _differentiating(asked: OfFit, points: Floats, kind: str) -> Floats:
 
     def span(start: int) -> Floats:
         return _by_derivatives(
-            asked.frame, asked.sample, borrowed(points[start : start + length]), n, kind, asked.used
+            asked.frame, asked.sample, span_of(points, start, length), n, kind, asked.used
         )
 
     return joined(span, len(points), length, "Differentiating")
