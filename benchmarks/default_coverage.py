@@ -1,4 +1,4 @@
-"""The coverage and width of `envelope` beside `percentile`, on the paper's covariance and others."""
+"""The coverage and width of `envelope` beside `percentile`, on several covariances."""
 
 import numpy as np
 

@@ -6,6 +6,6 @@ export PYTHONPATH=.${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1 XLA_PYTHON_CLI
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
 
 status=0
-timeout 270 python3 -m pytest -q --ignore=tests/test_cli.py --ignore=jpcaci/cli --ignore=jpcaci/__main__.py || status=$?
+timeout 270 python3 -m pytest -q -n 4 --dist=loadfile --ignore=tests/test_cli.py --ignore=jpcaci/cli --ignore=jpcaci/__main__.py || status=$?
 timeout 300 python3 benchmarks/run.py I C E F D || status=$?
 exit "$status"

@@ -30,7 +30,7 @@ def eigenvectors(data: Floats, q: int) -> Floats:
 def scipy_bootstrap(
     data: Floats, q: int, n_resamples: int, seed: int, also_percentile: bool = False
 ) -> Floats:
-    """(2, cells) BCa bounds, with a vectorised statistic; the percentile method reuses the replicates."""
+    """(2, cells) BCa bounds, with a vectorised statistic. Percentile reuses the replicates."""
     reference = eigenvectors(data, q)
 
     def statistic(rows: NDArray[np.intp], axis: int) -> Floats:

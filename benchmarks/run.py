@@ -242,7 +242,8 @@ def workload_i() -> None:
 
 if __name__ == "__main__":
     print(
-        f"jax {jax.__version__}, NumPy {np.__version__}, SciPy {scipy.__version__}; {jax.devices()[0].device_kind}, {worker_count()} workers\n\n{HEADER}"
+        f"jax {jax.__version__}, NumPy {np.__version__}, SciPy {scipy.__version__}; "
+        f"{jax.devices()[0].device_kind}, {worker_count()} workers\n\n{HEADER}"
     )
     for letter in sys.argv[1:] or "ABCDEFHI":
         globals()[f"workload_{letter.lower()}"]()

@@ -12,7 +12,7 @@ import threadpoolctl
 from jpcaci.runner.threads import worker_count
 
 HEADER = """\
-| workload | jpcaci | first call's extra | peer | peer, one process | ratio | target | peer, all cores | ratio |
+| workload | jpcaci | compiling | peer | one process | ratio | target | all cores | ratio |
 | --- | --- | --- | --- | --- | --- | --- | --- | --- |"""
 
 
@@ -64,6 +64,7 @@ def report(
 
     beside = f"{text(spread)} | {spread / ours:.3g}×" if spread else " | "
     print(
-        f"| {name} | {text(ours)} | {extra:.1f} s | {peer} | {text(theirs)} | {theirs / ours:.3g}× | {target} | {beside} |",
+        f"| {name} | {text(ours)} | {extra:.1f} s | {peer} | {text(theirs)} | "
+        f"{theirs / ours:.3g}× | {target} | {beside} |",
         flush=True,
     )

@@ -29,10 +29,12 @@ print(model.compare_influence())
 
 patterns = model.influence_patterns()
 print(
-    f"\nEigenvalues of the patterns: {patterns.eigenvalues[:3].round(3)} (published: 1.202, 0.915, 0.080)"
+    "\nEigenvalues of the patterns: "
+    f"{patterns.eigenvalues[:3].round(3)} (published: 1.202, 0.915, 0.080)"
 )
 print(
-    f"Cumulative shares: {patterns.cumulative_variance_ratio[:3].round(3)} (published: 0.514, 0.905, 0.940)"
+    "Cumulative shares: "
+    f"{patterns.cumulative_variance_ratio[:3].round(3)} (published: 0.514, 0.905, 0.940)"
 )
 print(
     "Rows that point the same way:",

@@ -73,9 +73,8 @@ def beside(ours: pd.DataFrame, theirs: dict, their_simulations: int) -> pd.DataF
 
 
 def show(title: str, table: pd.DataFrame, index: bool = False) -> None:
-    print(
-        f"\n{title}\n{table.fillna({'variable': ''}).to_string(index=index, float_format='{:.3f}'.format)}"
-    )
+    text = table.fillna({"variable": ""}).to_string(index=index, float_format="{:.3f}".format)
+    print(f"\n{title}\n{text}")
 
 
 def main() -> None:
@@ -98,7 +97,8 @@ def main() -> None:
             "errors_apart"
         ]
         print(
-            f"\nAgainst the {len(apart)} recomputed cells: at most {apart.abs().max():.2f} Monte Carlo errors apart, {np.sqrt((apart**2).mean()):.2f} in root mean square."
+            f"\nAgainst the {len(apart)} recomputed cells: at most {apart.abs().max():.2f} Monte "
+            f"Carlo errors apart, {np.sqrt((apart**2).mean()):.2f} in root mean square."
         )
     if options.paper_only:
         return

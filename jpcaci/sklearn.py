@@ -52,7 +52,8 @@ class ClaficClassifier(ClassifierMixin, BaseEstimator):
         if not self.normalize:
             return X
         if not X.any(axis=1).all():  # scikit-learn's checks require that this is no error
-            message = f"Row {np.argmin(X.any(axis=1))} is all zeros, so it scores 0 for every class; drop it."
+            row = np.argmin(X.any(axis=1))
+            message = f"Row {row} is all zeros, so it scores 0 for every class; drop it."
             warnings.warn(message, UserWarning, stacklevel=3)
         largest = np.abs(X).max(axis=1, keepdims=True)
         return normalize(X / np.where(largest > 0, largest, 1))

@@ -62,7 +62,8 @@ def test_eigenvalues_out_of_range_spoil_nothing_else(unit):
 def hard_cases():
     collinear, wild, two_wild = DATA.copy(), DATA.copy(), DATA.copy()
     collinear[:, 3] = DATA[:, 0] - DATA[:, 1] + 1e-5 * DATA[:, 3]
-    wild[0] *= 1e4  # any wilder, and rounding hides how a correlation's first eigenvalue varies
+    # Any wilder, and rounding hides how the first eigenvalue of the correlations varies.
+    wild[0] *= 1e4
     two_wild[0, 0], two_wild[1, 1] = 1e9, 1.3e9
     return {
         "collinear": collinear,
@@ -127,7 +128,8 @@ def test_what_cannot_vary_gets_a_point(standardize):
     table = baseline(standardize)
     assert_points(
         table.query(
-            "statistic == 'projector' or (statistic == 'cumulative_variance_ratio' and component == 4)"
+            "statistic == 'projector' or (statistic == "
+            "'cumulative_variance_ratio' and component == 4)"
         )
     )
     assert table[NUMBERS].notna().all().all()

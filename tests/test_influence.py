@@ -100,14 +100,42 @@ def test_a_tie_across_the_cut_is_refused(kind):
     ).all()
 
 
-def test_tied_components_are_not_told_apart():
+def approximation_and_values(fit):
+    return jnp.append(fit.loadings @ fit.loadings.T, fit.eigenvalues)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("kind", ["empirical", "closed_form"])
+def test_tied_eigenvalues_have_the_one_sided_derivative(kind, standardize):
+    # Equal correlations in two blocks tie the first two eigenvalues, standardised or not.
+    root = np.linalg.cholesky(np.kron(np.eye(2), [[1, 0.6], [0.6, 1]]))
+    data, n = reference.with_spectrum(0, 20, [1, 1, 1, 1]) @ root.T, 20
+
+    def value(row, step):
+        fit = reference.fit(data, 2, standardize, (1 - step) / n + step * np.eye(n)[row], 0)
+        return np.append(fit.loadings @ fit.loadings.T, fit.eigenvalues)
+
+    expected = np.array(
+        [(4 * value(i, 1e-6) - value(i, 2e-6) - 3 * value(i, 0)) / 2e-6 for i in range(n)]
+    )
+    result = jpcaci.influence(data, approximation_and_values, kind, 2, standardize)
+    assert_close(result.values, expected, 1e-7)
+    assert "adding weight" in repr(result)
+    if not standardize:
+        with jax.enable_x64(True):
+            in_core = jax.jit(
+                lambda data: core.influence(data, approximation_and_values, kind, n_components=2)
+            )(data)
+            assert_close(in_core, expected, 1e-7)
+
+
+def test_tied_eigenvectors_are_not_told_apart():
     data = reference.with_spectrum(0, 20, [5, 5, 2, 1])
     with pytest.warns(UndefinedInfluenceWarning, match="Components 1 and 2"):
-        values = jpcaci.influence(data, "eigenvalues", n_components=3).values
-    assert np.isnan(values[:, :2]).all()
-    assert_close(
-        values[:, 2], reference.derivatives(data, lambda fit: fit.eigenvalues[2], 3, False), 1e-8
-    )
+        values = jpcaci.influence(data, "eigenvectors", n_components=3).values
+    assert np.isnan(values[..., :2]).all()
+    expected = reference.derivatives(data, lambda fit: fit.eigenvectors[:, 2], 3, False)
+    assert_close(values[..., 2], expected, 1e-8)
 
 
 def test_a_deletion_that_leaves_a_vector_arbitrary_gives_nan():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import jax
 import numpy as np
 import pandas as pd
 
@@ -50,14 +51,15 @@ class CoverageStudy(Tabular):
         ]
         if most := self._tally.incomplete.max():
             lines.append(f"In up to {most:,} simulations some resamples failed and were left out.")
-        if not np.isfinite(self._truth.values).all():
+        if not np.isfinite(np.asarray(self._truth.values)).all():
             lines.append(
-                "Some cells have no truth, as when the population's eigenvalues are tied; the projector may have one."
+                "Some cells have no truth, as when the population's eigenvalues "
+                "are tied; the projector may have one."
             )
         return "\n".join(lines)
 
     def to_frame(self) -> pd.DataFrame:
-        tally = Tally(*map(np.asarray, self._tally))
+        tally = jax.tree.map(np.asarray, self._tally)
         judged = np.where(
             tally.failed < self.n_simulations, self.n_simulations - tally.failed, np.nan
         )

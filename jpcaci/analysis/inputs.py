@@ -33,7 +33,7 @@ class Dataset:
                 "a missing value (NaN)" if np.isnan(self.values[row, j]) else "an infinite value"
             )
             raise ValueError(
-                f"{self.column(j)} of {name} has {found} in row {self.index[row]}; "
+                f"{self.column(int(j))} of {name} has {found} in row {self.index[row]}; "
                 "drop the row or fill in the value."
             )
 
@@ -41,7 +41,7 @@ class Dataset:
 def dataset(data: Any, name: str = "data", least_rows: int = 1, finite: bool = True) -> Dataset:
     """A table of real numbers, from an array or a DataFrame; checked to be `finite` by default."""
     is_named = isinstance(data, pd.DataFrame)
-    table = data if is_named else _as_array(data, name)
+    table: Any = data if is_named else _as_array(data, name)
     if table.ndim != 2 or table.shape[1] == 0:
         raise ValueError(
             f"{name} has shape {table.shape}; give a table with a row for each observation and a "
@@ -98,7 +98,7 @@ def pca_dataset(data: Any, standardize: bool, least_rows: int, finite: bool = Tr
     table = dataset(data, least_rows=least_rows, finite=finite)
     values = table.values
     # The first rows nearly always settle it, without a pass over the data.
-    suspects = np.flatnonzero((values[:32] == values[0]).all(0))
+    suspects = np.flatnonzero((values[:32] == values[0]).all(0)).tolist()
     constant = [j for j in suspects if (values[:, j] == values[0, j]).all()]
     check_variation(table, constant, standardize)
     return table

@@ -96,7 +96,8 @@ class ConfidenceIntervals(Tabular):
 
 def describe_plan(plan: Plan, confidence_level: float) -> str:
     kind = {"two-sided": "confidence intervals", "less": "upper bounds", "greater": "lower bounds"}
-    return f"{100 * confidence_level:.6g}% {'simultaneous ' * plan.simultaneous}{kind[plan.alternative]}"
+    together = "simultaneous " if plan.simultaneous else ""
+    return f"{100 * confidence_level:.6g}% {together}{kind[plan.alternative]}"
 
 
 def checked_plan(
@@ -219,7 +220,8 @@ def intervals_from_covariance(
     plan = checked_plan(method, 2, alternative, simultaneous, cells)
     if needs_rows := [each for each in plan.methods if each not in ("normal", "normal_log")]:
         raise ValueError(
-            f"method={needs_rows[0]!r} needs more than a covariance matrix; use 'normal' or 'normal_log'."
+            f"method={needs_rows[0]!r} needs more than a covariance "
+            "matrix; use 'normal' or 'normal_log'."
         )
     level = inputs.fraction("confidence_level", confidence_level)
 

@@ -80,13 +80,13 @@ def empirical(data: Any) -> Population:
 
 
 def custom(sampler: Callable[[Array, int], Any], cov: Any) -> Population:
-    """Your own population: `sampler(key, n)` draws n rows with `jax.random`, of covariance `cov`."""
+    """Your own: `sampler(key, n)` draws n rows of covariance `cov` with `jax.random`."""
     table = inputs.covariance_matrix(cov)
     form = "a function of (key, n) that draws n rows with jax.random"
 
     def for_samples_of(n: int) -> core.Population:
         function = traced(sampler, [key_of(0), n], "sampler", form, static=[1], draws=True)
-        return core.Population(table.values, jax.tree_util.Partial(function))  # type: ignore[arg-type]
+        return core.Population(table.values, jax.tree_util.Partial(function))
 
     return Population("custom", table, for_samples_of)
 

@@ -34,7 +34,7 @@ class EigenvectorRegion(Tabular):
         return np.array(self._fit.eigenvectors)[:, self.component - 1]
 
     def statistic(self, vectors: Any) -> Floats:
-        """The left side, for a vector or for each row of a matrix. Length and sign do not matter."""
+        """The left side, for a vector or each row of a matrix, whatever its length and sign."""
         rows = inputs.matching_rows(vectors, self._data, "vectors").values
         if not rows.any(1).all():
             raise ValueError("A zero vector has no direction; give one with a non-zero element.")
@@ -47,7 +47,8 @@ class EigenvectorRegion(Tabular):
         return self.statistic(vectors) <= self.critical_value
 
     def heading(self) -> str:
-        return f"{100 * self.confidence_level:.6g}% region for eigenvector {self.component}, by normal theory"
+        level = f"{100 * self.confidence_level:.6g}%"
+        return f"{level} region for eigenvector {self.component}, by normal theory"
 
     def to_frame(self) -> pd.DataFrame:
         """How far the region reaches towards each other eigenvector; 90° means all the way."""

@@ -16,7 +16,7 @@ from jpcaci.runner.compiling import compiled
 NOTABLE_SWAP_RATE = 0.01
 
 _WORDS = {
-    Status.UNDEFINED: "no interval: the statistic or its standard error is undefined here, or beyond the range of float64",
+    Status.UNDEFINED: "no interval: a value it needs is undefined, or beyond the range of float64",
     Status.CONSTANT: "constant: the statistic does not vary beyond rounding",
     Status.EXTREME: "an end point is an extreme replicate: raise n_resamples",
     Status.UNBOUNDED: "unbounded: the data are too few to limit one end",
@@ -64,7 +64,8 @@ def statuses(
         affected = _depends_on_pair(sample, np.arange(len(values) - 1) == pair, summary.magnitude)
         notes[swaps & affected] += f" | {names} swap order in {seen:.1%} of resamples: {_POINTER}"
         notes[close & affected] += (
-            f" | {names} are nearly tied, and would swap order in about {expected:.0%} of samples: {_POINTER}"
+            f" | {names} are nearly tied, and would swap order in about "
+            f"{expected:.0%} of samples: {_POINTER}"
         )
     return np.array([note[3:] or "ok" for note in notes.ravel()], object).reshape(notes.shape)
 

@@ -87,7 +87,7 @@ class Cells:
 
 
 def printable(text: object) -> str:
-    """`text` with control characters spelled out, so that a terminal shows and does not obey them."""
+    """`text` with control characters spelled out, so that a terminal does not obey them."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
 
 

@@ -18,12 +18,16 @@ def main() -> None:
     gc.freeze()  # collecting what the imports made would take a fifth of a short run
     _keep_compiled_code()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(message)}\n"  # type: ignore[assignment]
+    warnings.formatwarning = _one_line
     try:
         app()
     except (ValueError, OSError) as error:
         print(f"Error: {printable(error)}", file=sys.stderr)
         raise SystemExit(2) from error
+
+
+def _one_line(message: object, *_: object, **__: object) -> str:
+    return f"Warning: {printable(message)}\n"
 
 
 def _keep_compiled_code() -> None:

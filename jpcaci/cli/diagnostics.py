@@ -103,7 +103,8 @@ def clafic(
         data, texts = read_table(path, Format(drop or (), index, header, decimal), label)
         if absent := [each for each in keep or () if each not in texts]:
             raise ValueError(
-                f"--class {absent[0]}: no row of {path} has that label; use one of {', '.join(sorted(set(texts)))}."
+                f"--class {absent[0]}: no row of {path} has that label; use one "
+                f"of {', '.join(sorted(set(texts)))}."
             )
         labels = np.array(texts, object)
         wanted = np.isin(labels, keep or labels)

@@ -16,7 +16,8 @@ _MISSING = re.compile(r"|na|n/a|#n/a|nan|null|none|\?|-|\.", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _NUMBER = {
     mark: re.compile(
-        rf"[-+]?([1-9]\d{{0,2}}([{group} '\xa0\u202f]\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?([eE][-+]?\d+)?"
+        rf"[-+]?([1-9]\d{{0,2}}([{group} '\xa0\u202f]\d{{3}})+|\d+|(?=[{mark}]\d))"
+        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
     )
     for mark, group in (".,", ",.")
 }
@@ -58,7 +59,8 @@ def read_table(
     )
     if _SUMMARY_ROW.fullmatch(str(index[-1])):
         raise ValueError(
-            f"Line {grid.line_numbers[-1]} is a summary ({index[-1]!r}), not an observation; remove it."
+            f"Line {grid.line_numbers[-1]} is a summary "
+            f"({index[-1]!r}), not an observation; remove it."
         )
     labels = [] if label_at is None else grid.columns[label_at]
     if "" in labels:
@@ -114,7 +116,8 @@ def _checked_row_names(grid: Grid) -> int:
     is_counting = all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
     if not is_counting and all(map(_is_number, cells)):
         raise ValueError(
-            "The first column holds numbers but has no name; name it, or pass --index 1 or --drop 1."
+            "The first column holds numbers but has no name; name it, "
+            "or pass --index 1 or --drop 1."
         )
     return 0
 
@@ -146,7 +149,8 @@ def _numbers(grid: Grid, used: list[int], decimal: str | None) -> Floats:
                 f"{place}: the value is missing; fill it in, remove the row, or --drop the column."
             )
         raise ValueError(
-            f"{place}: {cell!r} is not a finite number. Correct it, or leave the column out with --drop or --index."
+            f"{place}: {cell!r} is not a finite number. Correct it, or leave "
+            "the column out with --drop or --index."
         )
     if other and np.isfinite(other[0]).all() and (other[0] != best).any():
         row, j = np.argwhere(other[0] != best)[0]

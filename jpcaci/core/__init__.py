@@ -1,4 +1,4 @@
-"""Pure JAX functions, for research: they work under `jit` and `vmap` and follow their input's dtype.
+"""Pure JAX functions for research. They work under `jit` and `vmap` and keep their input's dtype.
 
 Wrong shapes and options raise while tracing. Trouble with values comes back as NaN or as status.
 """

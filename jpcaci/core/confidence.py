@@ -259,7 +259,8 @@ def _bounds(
     if method == "t_jackknife":
         assert summary.jackknife is not None
         error, errors = summary.jackknife.standard_error, replicates.jackknife_errors
-    assert error is not None and errors is not None
+    assert error is not None
+    assert errors is not None
     rounding = negligible(estimate) * summary.magnitude
     if method != "envelope":
         pivots = intervals.pivots(estimate, values, errors, rounding)

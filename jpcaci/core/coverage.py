@@ -88,11 +88,9 @@ def score(intervals: Intervals, truth: Truth) -> Tally:
     miss_high = ~failed & (value > intervals.high + slack)
     covered = ~(failed | miss_low | miss_high)
     counts = (covered, miss_low, miss_high, failed, ~failed & (intervals.n_failed > 0))
-    return Tally(
-        *(each.astype(jnp.int32) for each in counts),
-        relative_width=jnp.where(failed, 0, (intervals.high - intervals.low) / magnitude),
-        all_covered=(covered | ~jnp.isfinite(value)).all(1).astype(jnp.int32),
-    )
+    width = jnp.where(failed, 0, (intervals.high - intervals.low) / magnitude)
+    all_covered = (covered | ~jnp.isfinite(value)).all(1).astype(jnp.int32)
+    return Tally._make([*(each.astype(jnp.int32) for each in counts), width, all_covered])
 
 
 def tally(
@@ -129,9 +127,6 @@ def tally(
         return first + width, jax.tree.map(jnp.add, totals, (one if width == 1 else several)(first))
 
     cells = (len(plan.methods), len(truth.values))
-    nothing = Tally(
-        *[jnp.zeros(cells, jnp.int32)] * 5,
-        relative_width=jnp.zeros(cells, truth.values.dtype),
-        all_covered=jnp.zeros(cells[0], jnp.int32),
-    )
+    count, width_sum = jnp.zeros(cells, jnp.int32), jnp.zeros(cells, truth.values.dtype)
+    nothing = Tally(count, count, count, count, count, width_sum, count[:, 0])
     return lax.while_loop(lambda state: state[0] < stop, step, (jnp.asarray(start), nothing))[1]

@@ -26,7 +26,8 @@ class Plan:
                 raise ValueError(f"method={method!r} is unknown; use one of {', '.join(METHODS)}.")
         if self.alternative not in ALTERNATIVES:
             raise ValueError(
-                f"alternative={self.alternative!r} is unknown; use one of {', '.join(ALTERNATIVES)}."
+                f"alternative={self.alternative!r} is unknown; use one "
+                f"of {', '.join(ALTERNATIVES)}."
             )
         if not hasattr(self.n_resamples, "__index__") or self.n_resamples < 2:
             raise ValueError(

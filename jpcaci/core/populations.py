@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
@@ -15,7 +16,7 @@ from jpcaci.core.linalg.products import dot
 
 
 class Population(NamedTuple):
-    covariance: Array
+    covariance: Array | np.ndarray
     sample: Partial
     """`sample(key, n)` draws n rows."""
 

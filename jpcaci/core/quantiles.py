@@ -72,7 +72,7 @@ def share_below(replicates: Array, values: Array) -> Array:
 
 
 def _blocks(replicates: Array) -> Array:
-    """(1, k, b / lanes, lanes): reducing the last axis but one lets XLA vectorise along the last."""
+    """(1, k, b / lanes, lanes): XLA vectorises a reduction over the last axis but one."""
     spare = -replicates.shape[1] % _LANES
     padded = jnp.pad(stored(replicates), ((0, 0), (0, spare)), constant_values=jnp.nan)
     return stored(padded).reshape(1, len(replicates), -1, _LANES)
@@ -91,12 +91,11 @@ def _cut_after(blocks: Array, order: Array, valid: Array) -> tuple[Array, Array]
     valid_values = ~jnp.isnan(blocks)
     low = _to_key(-_largest(-blocks, valid_values)) - 1
     high = _to_key(_largest(blocks, valid_values))
-    State = tuple[Array, Array, Array, Array]
 
     def is_open(low: Array, high: Array, n_below: Array) -> Array:
         return (n_below > order) & (low + 1 < high)
 
-    def halve(state: State) -> State:
+    def halve(state: tuple[Array, ...]) -> tuple[Array, ...]:
         step, low, high, n_below = state
         # Halving the values is quickest on smooth data. Halving their bits always ends.
         middle = _to_key(_from_key(low, blocks) / 2 + _from_key(high, blocks) / 2)

@@ -2,7 +2,7 @@
 
 A statistic is a name, a function of a fit, or a `Functional` of (data, weights). It is taken as a
 functional of the distribution, so the covariance has the divisor n. A cell that tied eigenvalues
-leave without an answer is NaN; `undefined_cells` says which.
+leave without an answer is NaN.
 """
 
 from collections.abc import Callable
@@ -13,17 +13,18 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jpcaci.core import deletion, functional, probes, tilting
+from jpcaci.core import deletion, functional, probes, ties, tilting
 from jpcaci.core.arguments import as_matrix, as_weights
 from jpcaci.core.decomposition import Frame
 from jpcaci.core.fitting import pca
 from jpcaci.core.functional import Functional
 from jpcaci.core.linalg.spectrum import Spectrum, tied_neighbours
-from jpcaci.core.loops import FlatRows, map_chunks
+from jpcaci.core.loops import FlatRows, map_chunks, replace_if
 from jpcaci.core.sample import Question, Sample, prepare, survey
 from jpcaci.core.statistics import StatisticLike
 
-KINDS = ("empirical", "closed_form", "sample", "second_derivative", "second_order")
+FIRST_ORDER = ("empirical", "closed_form")
+KINDS = (*FIRST_ORDER, "sample", "second_derivative", "second_order")
 
 
 def influence(
@@ -59,10 +60,12 @@ def influence(
         values = by_deletion(sample, 0, len(data))
     else:
         frame, sample = survey(data, question, 0, question.count)
-        values = by_derivatives(
-            frame, sample, data if others is None else others, len(data), kind, question.count
-        )
-    values = jnp.where(undefined_cells(sample, kind)[:, None], jnp.nan, values)
+        rows = data if others is None else others
+        values = by_derivatives(frame, sample, rows, len(data), kind, question.count)
+        if kind in FIRST_ORDER:
+            tied = tied_neighbours(sample.whole.spectrum.values[: question.count]).any()
+            values = replace_if(tied, values, lambda: at_ties(frame, sample, rows, kind))
+    values = jnp.where(ties.undefined_cells(sample, kind)[:, None], jnp.nan, values)
     return values.T.reshape(-1, *question.shapes(data.shape[1])[0])
 
 
@@ -96,13 +99,24 @@ def by_derivatives(
     """(k, points) for a sample of n rows; the first derivative involves `used` components."""
     if kind == "closed_form":
         return tilting.in_closed_form(frame, sample, points)
-    return _combine(
-        lambda order: tilting.by_autodiff(
-            frame, sample, points, order, used if order == 1 else sample.question.count
-        ),
-        n,
-        kind,
-    )
+
+    def derivative(order: int) -> Array:
+        moving = used if order == 1 else sample.question.count
+        return tilting.by_autodiff(frame, sample, points, order, moving)
+
+    return _combine(derivative, n, kind)
+
+
+def at_ties(frame: Frame, sample: Sample, points: Array | FlatRows, kind: str) -> Array:
+    """(k, points) first derivatives where kept eigenvalues are tied, a point at a time."""
+
+    def derivative(sample: Sample, point: Array) -> Array:
+        if kind == "closed_form":
+            return tilting.closed_form_at(sample, point[None])[:, 0]
+        return tilting.towards(sample, point, 1, sample.question.count)
+
+    rows = tilting.points_of(frame, sample, points, 0, points.shape[0])
+    return ties.each_in_its_basis(derivative, sample, rows)
 
 
 def _combine(derivative: Callable[[int], Array], n: Array | int, kind: str) -> Array:
@@ -124,18 +138,6 @@ def by_deletion(sample: Sample, first: Array | int, length: int) -> Array:
         return (n - 1) * (sample.evaluate()[:, None] - values)
 
     return map_chunks(chunk, length, size)
-
-
-def undefined_cells(sample: Sample, kind: str, linked: Array | None = None) -> Array:
-    """(k,) the cells that have no influence of this kind because of ties, or of `linked` pairs."""
-    linked = tied_neighbours(sample.whole.spectrum.values) if linked is None else linked
-    found = probes.dependence(sample, linked, probes.magnitudes(sample))
-    undefined = found.on_vectors
-    if kind != "sample":
-        undefined |= found.on_values
-    if kind.startswith("second"):
-        undefined |= found.on_values_squared
-    return undefined
 
 
 def of_kept_rows(

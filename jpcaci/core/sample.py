@@ -131,7 +131,7 @@ class Sample:
         )
 
     def refit(self, counts: Array, reference: Array) -> Decomposition:
-        """The plain decomposition of the rows under `counts`, in signs agreeing with `reference`."""
+        """The plain decomposition of the rows under `counts`, in the signs of `reference`."""
         question = self.question
         weights = as_weights(counts, self.rows)
         result = decompose(self.rows, weights, question.standardize, question.count)

@@ -65,7 +65,8 @@ def resolve(statistic: StatisticLike) -> Statistic:
     if isinstance(statistic, str) and statistic in NAMED:
         return NAMED[statistic]
     raise ValueError(
-        f"statistic={statistic!r} is unknown; use one of {', '.join(NAMED)}, or a function of a fit."
+        f"statistic={statistic!r} is unknown; use one of "
+        f"{', '.join(NAMED)}, or a function of a fit."
     )
 
 

@@ -70,7 +70,7 @@ def of_subspace(frame: Frame, sample: Sample, data: Array) -> Sizes:
 def of_chunks(
     influence: Callable[[Array | int], Array], n: int, size: int, magnitude: Array
 ) -> Sizes:
-    """The sizes, given `influence(start)`, (k, size), and the scale (k,) of each cell's rounding."""
+    """The sizes, given `influence(start)`, (k, size), and each cell's magnitude (k,)."""
     diagonal = len(magnitude) > min(MOST_CELLS_FOR_COVARIANCE, n - 2)
 
     def products(start: Array | int, fresh: Array) -> Array:

@@ -37,10 +37,8 @@ def tilted(sample: Sample, points: Array, weights: Array, order: int, moving: in
     )
     if moving < question.count:
         still = sample.fit()
-        variances, vectors = (
-            still.variances.at[:moving].set(fit.variances),
-            still.eigenvectors.at[:, :moving].set(fit.eigenvectors),
-        )
+        variances = still.variances.at[:moving].set(fit.variances)
+        vectors = still.eigenvectors.at[:, :moving].set(fit.eigenvectors)
         fit = replace(still, variances=variances, eigenvectors=vectors, total=fit.total)
     return question.evaluate(fit)
 
@@ -51,33 +49,32 @@ def _mixture_times(
     return rest * dot(factor.T, dot(factor, block)) + covariance_times(points, weights, mean, block)
 
 
+def towards(sample: Sample, point: Array, order: int, moving: int) -> Array:
+    """(k,) the derivative of that order towards one point, in forward mode."""
+
+    def path(weight: Array) -> Array:
+        return tilted(sample, point[None], weight[None], order, moving)
+
+    return derivative(path, order, point)
+
+
 def by_autodiff(
     frame: Frame, sample: Sample, data: Array | FlatRows, order: int, moving: int
 ) -> Array:
     """(k, n) derivatives towards each row of `data`, which need not belong to the sample."""
-    # Reverse mode serves all rows in one pass, but lets one cell's NaN reach the others.
-    reverse = order == 1 and sample.n_cells == 1
     n, p = data.shape
-    size = (
-        chunk_size(n, p, at_least=4 * p, budget=CACHE_FLOATS // 4)
-        if reverse
-        else rows_at_once(sample, n)
-    )
 
-    def towards(point: Array) -> Array:
-        return derivative(
-            lambda weight: tilted(sample, point[None], weight[None], order, moving), order, point
-        )
+    def in_reverse(points: Array) -> Array:
+        gradient = jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])
+        return gradient(jnp.zeros(len(points), points.dtype))[None]
 
-    def chunk(start: Array | int) -> Array:
-        points = points_of(frame, sample, data, start, size)
-        if reverse:
-            return jax.grad(lambda weights: tilted(sample, points, weights, order, moving)[0])(
-                jnp.zeros(size, points.dtype)
-            )[None]
-        return jax.vmap(sample.question.mappable(towards), 0, -1)(points)
-
-    return map_chunks(chunk, n, size)
+    # Reverse mode serves all rows in one pass, but lets one cell's NaN reach the others.
+    if order == 1 and sample.n_cells == 1:
+        compute, size = in_reverse, chunk_size(n, p, at_least=4 * p, budget=CACHE_FLOATS // 4)
+    else:
+        one = sample.question.mappable(lambda point: towards(sample, point, order, moving))
+        compute, size = jax.vmap(one, 0, -1), rows_at_once(sample, n)
+    return map_chunks(lambda start: compute(points_of(frame, sample, data, start, size)), n, size)
 
 
 def in_closed_form(frame: Frame, sample: Sample, data: Array | FlatRows) -> Array:
@@ -85,10 +82,14 @@ def in_closed_form(frame: Frame, sample: Sample, data: Array | FlatRows) -> Arra
     size = rows_at_once(sample, data.shape[0])
 
     def chunk(start: Array | int) -> Array:
-        changes = changes_of_fit(sample, points_of(frame, sample, data, start, size))
-        return jnp.concatenate(sample.question.differentiate(sample.fit(), changes))
+        return closed_form_at(sample, points_of(frame, sample, data, start, size))
 
     return map_chunks(chunk, data.shape[0], size)
+
+
+def closed_form_at(sample: Sample, points: Array) -> Array:
+    changes = changes_of_fit(sample, points)
+    return jnp.concatenate(sample.question.differentiate(sample.fit(), changes))
 
 
 def changes_of_fit(sample: Sample, points: Array) -> Fit:

@@ -11,7 +11,7 @@ from jpcaci.runner.buffers import aligned
 
 
 def compiler_options(long_run: bool = True) -> dict[str, Any]:
-    """XLA options for `jax.jit` around jpcaci's core; without `long_run` they favour compile time."""
+    """XLA options for `jax.jit` around the core; without `long_run` they favour compile time."""
     if jax.default_backend() != "cpu":
         return {}
     # XLA's own threads would only compete with the runner's.
@@ -49,4 +49,4 @@ def compiled(
 def key_of(seed: int) -> jax.Array:
     """`jax.random.key(seed)` for a 64-bit seed, with nothing to compile."""
     words = np.array([seed >> 32, seed & 0xFFFFFFFF], np.uint32)
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
+    return jax.random.wrap_key_data(jax.device_put(words), impl="threefry2x32")

@@ -21,7 +21,7 @@ _subspace = compiled(Subspace.of)
 
 
 def label_array(labels: Any, n: int) -> NDArray[Any]:
-    """One label a row. A list goes through pandas, which leaves 1 and "1" and tuples as they are."""
+    """One label a row. Unlike NumPy, pandas leaves a list's 1, "1" and tuples as they are."""
     array = pd.Series(labels).to_numpy() if isinstance(labels, list | tuple) else np.asarray(labels)
     if array.shape != (n,):
         raise ValueError(
@@ -72,7 +72,8 @@ def given_dimensions(
     if isinstance(n_components, Mapping | pd.Series):
         if set(n_components.keys()) != set(classes):
             raise ValueError(
-                f"n_components names the classes {list(n_components.keys())}; name exactly {list(classes)}."
+                "n_components names the classes "
+                f"{list(n_components.keys())}; name exactly {list(classes)}."
             )
         n_components = [n_components[label] for label in classes]
     elif isinstance(n_components, numbers.Number):
@@ -86,7 +87,8 @@ def given_dimensions(
     for label, size, dimension in zip(classes, sizes, dimensions, strict=True):
         if size < dimension:
             raise ValueError(
-                f"Class {label!r} has {size} rows, too few for {dimension} dimensions; lower its n_components or add rows."
+                f"Class {label!r} has {size} rows, too few for {dimension} "
+                "dimensions; lower its n_components or add rows."
             )
     return dimensions
 

@@ -159,7 +159,7 @@ class Clafic(Tabular):
         return f"CLAFIC model of {n:,} rows and {p} features"
 
     def to_frame(self) -> pd.DataFrame:
-        """For each class: its size, its dimension, the share that this holds, and its training accuracy."""
+        """Each class's size, dimension, the share which that holds, and training accuracy."""
         sizes = np.bincount(self._codes)
         values = [np.asarray(each.spectrum.values) for each in self._subspaces]
         right = self._training_scores.argmax(1) == self._codes
@@ -213,7 +213,8 @@ class Clafic(Tabular):
             ):
                 raise ValueError(
                     f"In class {label!r}, components {q} and {q + 1} have tied eigenvalues, so its "
-                    "subspace is arbitrary and has no derivative. Choose another n_components for it."
+                    "subspace is arbitrary and has no derivative. Choose "
+                    "another n_components for it."
                 )
 
     def _influence_on(
@@ -229,7 +230,8 @@ class Clafic(Tabular):
         for (label, q), size in zip(self.n_components.items(), sizes, strict=True):
             if kind == "sample" and size <= q:
                 raise ValueError(
-                    f"Class {label!r} has {size} rows, too few to delete one and keep {q} dimensions; lower its n_components or add rows."
+                    f"Class {label!r} has {size} rows, too few to delete one and keep {q} "
+                    "dimensions; lower its n_components or add rows."
                 )
 
         def of_class(code: int) -> Floats:
@@ -250,7 +252,8 @@ class Clafic(Tabular):
         if len(missing := np.flatnonzero(np.isnan(values))):
             q = self._dimensions[self._codes[missing[0]]]
             warn(
-                f"{len(missing)} influence values are NaN. Without row {self._table.index[missing[0]]}, "
+                f"{len(missing)} influence values are NaN. Without row "
+                f"{self._table.index[missing[0]]}, "
                 f"components {q} and {q + 1} of its class are tied; lower n_components."
             )
         return self._in_users_unit(values, score)
@@ -297,7 +300,7 @@ def clafic(
         subspace = fit(code, 1)
         dimension = checked.dimension_by_threshold(np.asarray(subspace.spectrum.values), threshold)
         if is_well_conditioned(subspace.spectrum, dimension):
-            return subspace._replace(dimension=np.int64(dimension))  # type: ignore[arg-type]
+            return subspace._replace(dimension=dimension)
         return fit(code, dimension)
 
     def fit_all(dimensions: Sequence[int]) -> list[Subspace]:
@@ -313,13 +316,14 @@ def clafic(
         )
         subspaces = fit_all([most] * len(classes))
         best = best_dimension(subspaces, rows, codes, most)
-        subspaces = [each._replace(dimension=np.int64(best)) for each in subspaces]  # type: ignore[arg-type]
+        subspaces = [each._replace(dimension=best) for each in subspaces]
     else:
         subspaces = fit_all(checked.given_dimensions(n_components, names, sizes, p))
 
     for label, subspace in zip(names, subspaces, strict=True):
         if (rank := np.count_nonzero(subspace.spectrum.values)) < subspace.dimension:
             raise ValueError(
-                f"The rows of class {label!r} span {rank} dimensions, too few for {subspace.dimension}; lower its n_components or add rows."
+                f"The rows of class {label!r} span {rank} dimensions, too few for "
+                f"{subspace.dimension}; lower its n_components or add rows."
             )
     return Clafic(classes, bool(normalize), table, rows, unit, codes, subspaces)

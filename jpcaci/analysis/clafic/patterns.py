@@ -94,7 +94,8 @@ def influence_patterns(
         )
         if size > LARGEST_PROBLEM:
             raise ValueError(
-                f"The patterns need a matrix of order {size:,}, and the limit is {LARGEST_PROBLEM:,}; fit fewer rows or dimensions."
+                f"The patterns need a matrix of order {size:,}, and the limit is "
+                f"{LARGEST_PROBLEM:,}; fit fewer rows or dimensions."
             )
 
     def solve(block: list[int]) -> tuple[Floats, Floats]:

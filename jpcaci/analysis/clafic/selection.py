@@ -31,7 +31,7 @@ def held_out_accuracy(
     def scores_of(code: int) -> Floats:
         subspace, dimensions = subspaces[code], candidates[:, code]
         count = min(int(candidates.max()), len(subspace.spectrum.values))
-        fitted, held_out = _scores(subspace._replace(dimension=dimensions.max()), rows, count)  # type: ignore[arg-type]
+        fitted, held_out = _scores(subspace._replace(dimension=int(dimensions.max())), rows, count)
         scores, own = fitted[dimensions - 1], np.flatnonzero(codes == code)
         scores[:, own] = held_out[dimensions - 1, : len(own)]
         return scores
@@ -46,7 +46,7 @@ def held_out_accuracy(
 
 def best_dimension(subspaces: Sequence[Subspace], rows: Floats, codes: Positions, most: int) -> int:
     """The lowest common dimension with the best accuracy, among those that every class spans."""
-    rank = min(np.count_nonzero(each.spectrum.values) for each in subspaces)
+    rank = min(int(np.count_nonzero(each.spectrum.values)) for each in subspaces)
     dimensions = np.arange(1, max(min(most, rank), 1) + 1)
     candidates = np.repeat(dimensions[:, None], len(subspaces), axis=1)
     return int(dimensions[held_out_accuracy(subspaces, rows, codes, candidates).argmax()])

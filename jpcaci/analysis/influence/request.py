@@ -12,7 +12,7 @@ from jpcaci.analysis.callables import checked_functional, question_of
 from jpcaci.analysis.components import describe, survey
 from jpcaci.analysis.inputs import Dataset, Floats
 from jpcaci.analysis.tables import Cells
-from jpcaci.core import row_influence
+from jpcaci.core import ties
 from jpcaci.core.arguments import as_weights
 from jpcaci.core.decomposition import Frame
 from jpcaci.core.functional import Functional
@@ -26,7 +26,7 @@ class UndefinedInfluenceWarning(RuntimeWarning):
     """Some influence values do not exist, and are NaN."""
 
 
-_undefined_cells = compiled(row_influence.undefined_cells, "kind")
+_undefined_cells = compiled(ties.undefined_cells, "kind", "two_sided")
 _evaluate = compiled(
     lambda data, functional: functional(data, as_weights(None, data)), "functional"
 )
@@ -62,28 +62,32 @@ class OfFit:
         question = self.sample.question
         return f"{question.statistics[0].name}, in a {describe(self.table, question.standardize)}"
 
-    def undefined_cells(self, kind: str) -> NDArray[np.bool_]:
+    @property
+    def tied(self) -> NDArray[np.bool_]:
+        """Whether each eigenvalue equals the next."""
+        return np.asarray(tied_neighbours(self.sample.whole.spectrum.values))
+
+    def undefined_cells(self, kind: str, two_sided: bool = False) -> NDArray[np.bool_]:
         """The cells that ties leave without influence. A tie across the cut is an error."""
-        count = self.sample.question.count
-        tied = np.asarray(tied_neighbours(self.sample.whole.spectrum.values))
-        undefined = np.zeros(len(self.cells), bool)
+        count, tied = self.sample.question.count, self.tied
+        undefined, pairs = np.zeros(len(self.cells), bool), np.arange(len(tied))
         starts = np.flatnonzero(tied & ~np.append(False, tied[:-1]))
         for first in starts[starts < count][::-1]:
             last = first + np.argmin(np.append(tied[first:], False))
             affected = _undefined_cells(
-                self.sample, kind, (first <= np.arange(len(tied))) & (np.arange(len(tied)) < last)
+                self.sample, kind, (first <= pairs) & (pairs < last), two_sided
             )
+            group = f"{first + 1} {'and' if last == first + 1 else 'to'} {last + 1}"
             if affected.any() and last >= count:
                 raise ValueError(
                     f"Components {count} and {count + 1} have tied eigenvalues, so the cut between "
-                    f"them is arbitrary and the statistic has no derivative. Choose an n_components "
-                    f"that keeps all or none of components {first + 1} to {last + 1}."
+                    "them is arbitrary and the statistic has no derivative. Choose an "
+                    f"n_components that keeps all or none of components {group}."
                 )
             if affected.any():
                 warn(
-                    f"Components {first + 1} {'and' if last == first + 1 else 'to'} {last + 1} have "
-                    "tied eigenvalues, so what tells them apart has no influence and is NaN. Their "
-                    "projector and the sum of their eigenvalues have one."
+                    f"Components {group} have tied eigenvalues, so what tells them apart has no "
+                    "such influence and is NaN. Their projector and their total variance have one."
                 )
             undefined |= affected
         return undefined

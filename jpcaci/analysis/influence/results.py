@@ -28,7 +28,8 @@ class Influence(Tabular):
     def norm(self) -> Floats:
         """(n,) the Euclidean norm of each row's values, leaving out those that are NaN."""
         values = self.values.reshape(len(self.index), -1)
-        return np.abs(np.hypot.reduce(np.where(np.isnan(values), 0, values), axis=1))
+        sizes = np.where(np.isnan(values), 0, np.abs(values))
+        return np.asarray(np.hypot.reduce(sizes, axis=1))
 
     def heading(self) -> str:
         return f"Influence ({self.kind}) on {self.subject}"

@@ -18,6 +18,7 @@ from jpcaci.runner.threads import joined, one_blas_thread, span_length
 
 _of_functional = compiled(row_influence.of_functional, "statistic", "kind")
 _by_derivatives = compiled(row_influence.by_derivatives, "kind", "used")
+_at_ties = compiled(row_influence.at_ties, "kind")
 _by_deletion = compiled(row_influence.by_deletion, "length")
 _prepare = compiled(prepare, "question", "ddof")
 
@@ -60,46 +61,52 @@ def compare_influence(
     return Comparison({kind: of_request(asked, kind) for kind in kinds})
 
 
-def of_request(asked: OfFit | OfFunctional, kind: str, points: Any = None) -> Influence:
+def of_request(
+    asked: OfFit | OfFunctional, kind: str, points: Any = None, two_sided: bool = False
+) -> Influence:
     rows = asked.table if points is None else inputs.matching_rows(points, asked.table, "points")
     inputs.check_size(
         len(rows.values) * len(asked.cells),
         "The influence values",
         "lower n_components, or use influence_summary",
     )
-    undefined = np.zeros(len(asked.cells), bool)
+    undefined, subject = np.zeros(len(asked.cells), bool), asked.subject
     if isinstance(asked, OfFunctional):
+        others = None if points is None else rows.values
         with one_blas_thread():
-            values = _of_functional(
-                asked.table.values, None if points is None else rows.values, asked.functional, kind
-            )
+            values = _of_functional(asked.table.values, others, asked.functional, kind)
+    elif kind == "sample":
+        undefined, values = asked.undefined_cells(kind), _deleting(asked)
     else:
-        undefined = asked.undefined_cells(kind)
-        values = (
-            _deleting(asked) if kind == "sample" else _differentiating(asked, rows.values, kind)
+        undefined, kept = asked.undefined_cells(kind, two_sided), asked.sample.question.count - 1
+        # The sample's own rows cannot part a tie among null components.
+        parted = asked.tied[:kept] & (
+            (asked.sample.whole.spectrum.values[:kept] > 0) | (points is not None)
         )
+        at_ties = kind in row_influence.FIRST_ORDER and bool(np.any(parted))
+        values = _differentiating(asked, rows.values, kind, at_ties)
+        subject += "; at tied eigenvalues, the derivative for adding weight" * at_ties
 
     values = np.require(values, requirements="W")
     values[undefined] = np.nan
     if n_missing := np.count_nonzero(~np.isfinite(values)) - undefined.sum() * values.shape[1]:
         warn(
-            f"{n_missing} influence values are not finite: there the statistic is undefined or has no "
-            "derivative, as at a tie across the cut, or when a deletion leaves too little variation."
+            f"{n_missing} influence values are not finite: there the statistic is undefined or has "
+            "no derivative, as at a tie across the cut, or a deletion leaves too little variation."
         )
     shaped = values.T.reshape(-1, *asked.estimate.shape)
-    return Influence(shaped, asked.estimate, kind, rows.index, asked.cells, asked.subject)
+    return Influence(shaped, asked.estimate, kind, rows.index, asked.cells, subject)
 
 
-def _differentiating(asked: OfFit, points: Floats, kind: str) -> Floats:
-    n, length = (
-        len(asked.table.values),
-        span_length(len(points), max(points.shape[1], len(asked.cells))),
-    )
+def _differentiating(asked: OfFit, points: Floats, kind: str, at_ties: bool) -> Floats:
+    length = span_length(len(points), max(points.shape[1], len(asked.cells)))
 
     def span(start: int) -> Floats:
-        return _by_derivatives(
-            asked.frame, asked.sample, span_of(points, start, length), n, kind, asked.used
-        )
+        rows = span_of(points, start, length)
+        if at_ties:
+            return _at_ties(asked.frame, asked.sample, rows, kind)
+        n = len(asked.table.values)
+        return _by_derivatives(asked.frame, asked.sample, rows, n, kind, asked.used)
 
     return joined(span, len(points), length, "Differentiating")
 

@@ -97,9 +97,12 @@ def set_influence(
     members = inputs.row_positions("rows", rows, n)
     if n - len(members) < _fewest_rows(asked):
         raise ValueError(
-            f"rows leaves {n - len(members)} rows, and the statistic needs {_fewest_rows(asked)}; name fewer rows, or lower n_components."
+            f"rows leaves {n - len(members)} rows, and the statistic needs {_fewest_rows(asked)}; "
+            "name fewer rows, or lower n_components."
         )
-    empirical = of_request(asked, "empirical", asked.table.values[members]).values.mean(0)
+    empirical = of_request(
+        asked, "empirical", asked.table.values[members], two_sided=True
+    ).values.mean(0)
     with one_blas_thread():
         refit, _ = _refitter(asked, 0, slopes=False)(~np.isin(np.arange(n), members))
     refit = np.where(np.isnan(empirical), np.nan, refit.reshape(empirical.shape))
@@ -148,13 +151,15 @@ def smallest_set(
     asked = request(data, statistic, n_components, standardize)
     if len(asked.cells) != 1:
         raise ValueError(
-            f"statistic has shape {asked.estimate.shape}; give a scalar, such as lambda fit: fit.variance_ratio[0]."
+            f"statistic has shape {asked.estimate.shape}; give a scalar, such "
+            "as lambda fit: fit.variance_ratio[0]."
         )
     if not isinstance(target, numbers.Real) or not math.isfinite(target):
         raise ValueError(f"target={target!r} is impossible; use a finite number.")
-    if isinstance(asked, OfFit) and asked.undefined_cells("empirical").any():
+    if isinstance(asked, OfFit) and asked.undefined_cells("empirical", two_sided=True).any():
         raise ValueError(
-            "Tied eigenvalues leave the statistic without a derivative to search along; choose another."
+            "Tied eigenvalues leave the statistic without a derivative "
+            "to search along; choose another."
         )
     n = len(asked.table.values)
     most = min(int(inputs.fraction("max_fraction", max_fraction, 0.5) * n), n - _fewest_rows(asked))

@@ -13,7 +13,6 @@ from jpcaci.analysis.inputs import Floats
 from jpcaci.analysis.tables import Tabular
 from jpcaci.core import summaries
 from jpcaci.core.functional import Functional
-from jpcaci.core.linalg.spectrum import tied_neighbours
 from jpcaci.core.statistics import StatisticLike
 from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import one_blas_thread
@@ -69,7 +68,7 @@ def influence_summary(
     asked = request(data, statistic, n_components, standardize)
     turn = np.full(len(asked.table.values), np.nan)
     if isinstance(asked, OfFit):
-        if asked.undefined_cells("empirical").any():
+        if asked.undefined_cells("empirical", two_sided=True).any():
             raise ValueError(
                 "Tied eigenvalues leave part of the statistic without influence, so it has no "
                 "size; summarise the projector instead."
@@ -77,9 +76,10 @@ def influence_summary(
         count = asked.sample.question.count
         with one_blas_thread():
             sizes = _of_statistic(asked.frame, asked.sample, asked.table.values)
-            if tied_neighbours(asked.sample.whole.spectrum.values)[count - 1 : count].any():
+            if asked.tied[count - 1 : count].any():
                 warn(
-                    f"Components {count} and {count + 1} have tied eigenvalues, so subspace_change is NaN."
+                    f"Components {count} and {count + 1} have tied "
+                    "eigenvalues, so subspace_change is NaN."
                 )
             elif asked.cells.projector_rank:
                 turn = sizes.norm

@@ -21,22 +21,22 @@ SCORES = ("squared", "norm")
 
 
 class Subspace(NamedTuple):
-    """One class. Rows of weight 0 may pad it, so that classes of similar size share compiled code."""
+    """One class. Rows of weight 0 may pad it, so that similar classes share compiled code."""
 
     rows: Array
     weights: Array
     """(n,) they sum to 1."""
     spectrum: Spectrum
-    dimension: Array
+    dimension: Array | int
 
     @classmethod
     def of(cls, rows: Array, weights: Array, dimension: Array | int) -> "Subspace":
         weights = weights / weights.sum()
         scaled = rows * jnp.sqrt(jax.lax.stop_gradient(weights))[:, None]
-        return cls(rows, weights, spectra.of_rows(scaled, dimension), jnp.asarray(dimension))
+        return cls(rows, weights, spectra.of_rows(scaled, dimension), dimension)
 
     def basis(self, count: int) -> Array:
-        """(p, count) an orthonormal basis, then zero columns. Differentiable in rows and weights."""
+        """(p, count) an orthonormal basis, then zero columns; differentiable in the class."""
         values = self.spectrum.values
         kept = jnp.arange(len(values)) < self.dimension
         multiply = Partial(covariance_times, self.rows, self.weights, jnp.zeros_like(self.rows[0]))
@@ -49,8 +49,8 @@ class Subspace(NamedTuple):
         return is_tied_at_cut(self.spectrum.values, self.dimension, self.rows.shape[1])
 
 
-def is_tied_at_cut(values: Array, dimension: Array, n_features: int) -> Array:
-    """Whether eigenvalue `dimension`, counted from 1, equals the next, which may be an unstored 0."""
+def is_tied_at_cut(values: Array, dimension: Array | int, n_features: int) -> Array:
+    """Whether eigenvalue number `dimension` equals the next, which is 0 if not stored."""
     tied = spectra.tied_neighbours(jnp.append(values, jnp.zeros(1, values.dtype)))
     return tied[dimension - 1] & (dimension < n_features)
 

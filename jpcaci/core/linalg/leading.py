@@ -60,15 +60,12 @@ def _eigenvalues(main: Array, off: Array, count: int) -> Array:
         low, width = state
         middle = low + width
 
-        def row(
-            state: tuple[Array, Array], entries: tuple[Array, Array]
-        ) -> tuple[tuple[Array, Array], None]:
-            pivot = _pivot(state[0], *entries, middle)
-            return (pivot, state[1] + (pivot >= 0).astype(pivot.dtype)), None
+        def row(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            pivot = _pivot(state[0], main[index], before[index], middle)
+            return pivot, state[1] + (pivot >= 0).astype(pivot.dtype)
 
-        (_, above), _ = lax.scan(
-            row, (jnp.ones_like(low), jnp.zeros_like(low)), (main, before), unroll=4
-        )
+        start = (jnp.ones_like(low), jnp.zeros_like(low))
+        _, above = lax.fori_loop(0, len(main), row, start, unroll=4)
         return jnp.where(above > order, middle, low), width / 2
 
     bound = (main.max(0) + 2 * jnp.abs(off).max(0))[None]
@@ -78,7 +75,7 @@ def _eigenvalues(main: Array, off: Array, count: int) -> Array:
 
 
 def _eigenvectors(main: Array, off: Array, values: Array) -> Array:
-    """(p, count, b). Each is 1 where its factorisations from both ends meet best, before scaling."""
+    """(p, count, b). Each starts as 1 where its factorisations from both ends meet best."""
 
     def pivots(squares: Array, reverse: bool) -> Array:
         def row(previous: Array, entries: tuple[Array, Array]) -> tuple[Array, Array]:

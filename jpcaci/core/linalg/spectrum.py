@@ -33,7 +33,7 @@ class Spectrum(NamedTuple):
 
 
 def of_rows(rows: Array, count: Array | int) -> Spectrum:
-    """The spectrum of `rows.T @ rows`, with its first `count` eigenvalues accurate however small."""
+    """The spectrum of `rows.T @ rows`, its first `count` eigenvalues accurate however small."""
     rows = lax.stop_gradient(rows)
     if rows.shape[1] > rows.shape[0]:
         return _by_svd(rows)
@@ -92,7 +92,7 @@ def _eigh(matrix: Array) -> tuple[Array, Array]:
     return lax.linalg.eigh(matrix, symmetrize_input=False)
 
 
-def _right_singular_pairs(rows: Array) -> tuple[Array, Array]:
+def _right_singular_pairs(rows: Array) -> Any:
     if rows.shape[0] > rows.shape[1]:
         rows = jnp.linalg.qr(rows, mode="r")
     algorithm = lax.linalg.SvdAlgorithm.QR if len(rows) <= _LARGEST_FOR_QR_ITERATION else None
