@@ -5,7 +5,7 @@ JAX functions beneath them.
 """
 
 from jpcaci import core, populations
-from jpcaci.analysis.clafic.model import clafic
+from jpcaci.analysis.clafic.fitting import clafic
 from jpcaci.analysis.components import pca
 from jpcaci.analysis.coverage import coverage_study
 from jpcaci.analysis.influence.rows import compare_influence, influence

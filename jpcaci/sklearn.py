@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jpcaci.analysis.clafic.model import clafic
+from jpcaci.analysis.clafic.fitting import clafic
 
 
 class ClaficClassifier(ClassifierMixin, BaseEstimator):

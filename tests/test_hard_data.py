@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jpcaci
+from jpcaci.analysis.callables import question_of
 
 METHODS = [each for each in jpcaci.core.METHODS if each != "normal_oracle"]
 N, B = 40, 96
@@ -277,15 +278,28 @@ def test_a_statistic_that_calls_lapack_on_many_variables():
 
 
 def test_a_function_that_changed_is_not_served_from_the_cache():
-    component = [0]
+    weights = np.zeros(2)
 
-    def chosen(fit):
-        return fit.eigenvalues[component[0]]
+    def by_number(fit):
+        return fit.eigenvalues[k]
 
-    for k in range(2):
-        component[0] = k
-        result = jpcaci.intervals_from_covariance(np.diag([5.0, 2.0]), 30, chosen)
-        assert result.estimate["chosen"] == pytest.approx([5, 2][k])
+    def by_array(fit):
+        return fit.eigenvalues @ weights
+
+    for k in (0, 1, 0):
+        weights[:] = np.eye(2)[k]
+        result = jpcaci.intervals_from_covariance(np.diag([5.0, 2.0]), 30, [by_number, by_array])
+        assert result.to_frame()["estimate"].tolist() == pytest.approx([[5, 2][k]] * 2)
+
+
+def test_equal_lambdas_share_their_compiled_code():
+    def question(k):
+        return question_of(
+            [lambda fit: fit.eigenvalues[k], lambda fit: fit.total], 2, False, (9, 2)
+        )
+
+    assert question(0) == question(0) != question(1)
+    assert [each.name for each in question(0).statistics] == ["statistic", "statistic_2"]
 
 
 FRAME = pd.DataFrame(DATA, columns=list("abcd"))

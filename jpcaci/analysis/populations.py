@@ -12,8 +12,8 @@ import pandas as pd
 from jax import Array
 
 from jpcaci.analysis import inputs
-from jpcaci.analysis.callables import traced
 from jpcaci.analysis.inputs import Dataset, Floats
+from jpcaci.analysis.tracing import traced
 from jpcaci.core import populations as core
 from jpcaci.runner.compiling import compiled, key_of
 
@@ -85,7 +85,11 @@ def custom(sampler: Callable[[Array, int], Any], cov: Any) -> Population:
     form = "a function of (key, n) that draws n rows with jax.random"
 
     def for_samples_of(n: int) -> core.Population:
-        function = traced(sampler, [key_of(0), n], "sampler", form, static=[1], draws=True)
+        function = traced(sampler, (jax.ShapeDtypeStruct((), key_of(0).dtype), n), "sampler", form)
+        if not function.reads_arguments:
+            raise ValueError(
+                f"sampler ignores its key, so every sample would be the same. It must be {form}."
+            )
         return core.Population(table.values, jax.tree_util.Partial(function))
 
     return Population("custom", table, for_samples_of)

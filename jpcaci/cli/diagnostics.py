@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
-from jpcaci.analysis.clafic import model as classifier
+from jpcaci.analysis.clafic import fitting
 from jpcaci.analysis.influence import rows
 from jpcaci.analysis.influence.summary import influence_summary
 from jpcaci.analysis.inputs import Floats
@@ -112,7 +112,7 @@ def clafic(
 
     data, labels = read(file)
     held_out = read(test) if test else None
-    model = classifier.clafic(data, labels, _dimensions(components), threshold, normalize)
+    model = fitting.clafic(data, labels, _dimensions(components), threshold, normalize)
     show(model.heading(), model.to_frame())
     print(
         f"Accuracy: {model.accuracy(data, labels):.4f} on the training rows"
