@@ -117,6 +117,15 @@ def test_variables_in_wildly_different_units_keep_their_small_eigenvalues():
     )
 
 
+def test_many_variables_in_wildly_different_units_keep_their_determinant():
+    data, scales = (
+        reference.sample(0, 200, 70),
+        np.random.default_rng(0).permutation(np.logspace(-12, 12, 70)),
+    )
+    expected = np.linalg.slogdet(np.cov(data.T))[1] + 2 * np.log(scales).sum()
+    assert np.log(jpcaci.pca(data * scales).eigenvalues).sum() == pytest.approx(expected, abs=1e-9)
+
+
 def assert_points(table):
     assert len(table) > 0
     assert (table["low"] == table["estimate"]).all()

@@ -91,7 +91,7 @@ def test_second_derivatives_with_ties():
 
 
 @pytest.mark.parametrize("kind", ["empirical", "closed_form", "sample"])
-def test_a_tie_across_the_cut_is_refused(kind):
+def test_a_tie_across_the_cut_is_refused(float64, kind):
     data = reference.with_spectrum(0, 16, [5, 4, 3, 3, 1, 0, 0])
     with pytest.raises(ValueError, match=r"Components 3 and 4 have tied.*no derivative"):
         jpcaci.influence(data, "projector", kind, 3)
@@ -314,6 +314,15 @@ def test_the_smallest_set_is_confirmed_and_has_no_spare_row(factor):
     assert all(
         (without(set(result.rows) - {row}) - target) * (factor - 1) <= 0 for row in result.rows
     )
+
+
+def test_sets_for_a_functional():
+    mean = jpcaci.Functional(lambda data, weights: weights @ data[:, 0])
+    descending = np.argsort(-DATA[:, 0])
+    target = DATA[descending[4:], 0].mean() + 1e-9
+    assert sorted(jpcaci.smallest_set(DATA, mean, target).rows) == sorted(descending[:4])
+    joint = jpcaci.set_influence(DATA, descending[:4], mean)
+    assert joint.sample == pytest.approx(joint.empirical)  # a mean is linear
 
 
 def test_a_target_out_of_reach_is_not_found():

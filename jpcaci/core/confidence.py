@@ -147,7 +147,11 @@ def apply_methods(
     confidence_level: ArrayLike,
 ) -> Intervals:
     cells = _Cells.of(sample)
+    limits = jnp.asarray(cells.bounds, summary.estimate.dtype)
     estimate = summary.estimate
+    # Rounding can leave a constant, such as the last cumulative share, just outside its range.
+    inside = jnp.clip(estimate, limits[0], limits[1])
+    estimate = jnp.where(jnp.abs(inside - estimate) <= negligible(estimate), inside, estimate)
     levels = _levels(jnp.asarray(confidence_level, estimate.dtype), plan, len(estimate))
     rounding = negligible(estimate) * summary.magnitude
     spread = jnp.zeros_like(estimate)
@@ -177,8 +181,7 @@ def apply_methods(
         }
         ends = jnp.where(closed, ends, unlimited)
         if method == "envelope":
-            limits = jnp.asarray(cells.bounds, ends.dtype)
-            ends = jnp.where(constant[None] & closed, ends, jnp.clip(ends, limits[:1], limits[1:]))
+            ends = jnp.clip(ends, limits[:1], limits[1:])
         low, high = jnp.where(undefined[None], jnp.nan, ends)
         status = sum(int(flag) * where.astype(jnp.int32) for flag, where in flags.items())
         n_failed = bounds.n_failed

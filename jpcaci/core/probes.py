@@ -11,7 +11,7 @@ from jax import Array
 from jpcaci.core.fit import Fit
 from jpcaci.core.linalg.products import dot
 from jpcaci.core.linalg.spectrum import Spectrum, group_labels, tied_neighbours
-from jpcaci.core.precision import epsilon
+from jpcaci.core.precision import epsilon, tie_gap
 from jpcaci.core.sample import Sample
 
 
@@ -79,7 +79,7 @@ def dependence(sample: Sample, linked: Array, magnitude: Array) -> Dependence:
     )
     noticeable = epsilon(values) ** 0.375 * magnitude
     return Dependence(
-        jnp.abs(middle - original) > noticeable,
+        jnp.abs(middle - original) > 4 * tie_gap(values) * magnitude,
         jnp.abs(apart - closer) > 2 * step * noticeable,
         jnp.abs((apart - middle) + (closer - middle)) > step**2 * noticeable,
     )

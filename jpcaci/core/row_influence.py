@@ -49,7 +49,9 @@ def influence(
     """
     data = as_matrix(data)
     others = None if points is None else as_matrix(points, "points").astype(data.dtype)
-    check_request(statistic, kind, data.shape, None if others is None else others.shape)
+    check_request(statistic, kind, others is not None)
+    if others is not None and others.shape[1] != data.shape[1]:
+        raise ValueError(f"points has {others.shape[1]} columns; give the data's {data.shape[1]}.")
     if isinstance(statistic, Functional):
         shape = jax.eval_shape(statistic, data, as_weights(None, data)).shape
         return of_functional(data, others, statistic, kind).T.reshape(-1, *shape)
@@ -69,19 +71,13 @@ def influence(
     return values.T.reshape(-1, *question.shapes(data.shape[1])[0])
 
 
-def check_request(
-    statistic: object, kind: str, shape: tuple[int, ...], points_shape: tuple[int, ...] | None
-) -> None:
+def check_request(statistic: object, kind: str, has_points: bool) -> None:
     if kind not in KINDS:
         raise ValueError(f"kind={kind!r} is unknown; use one of {', '.join(KINDS)}.")
     if kind == "closed_form" and isinstance(statistic, Functional):
         raise ValueError("kind='closed_form' has no formula for a Functional; use 'empirical'.")
-    if points_shape is not None and kind == "sample":
+    if has_points and kind == "sample":
         raise ValueError("kind='sample' deletes rows, so it takes no points; use 'empirical'.")
-    if points_shape is not None and points_shape[1] != shape[1]:
-        raise ValueError(
-            f"points has {points_shape[1]} columns; give the data's {shape[1]} columns."
-        )
 
 
 def of_functional(data: Array, points: Array | None, statistic: Functional, kind: str) -> Array:

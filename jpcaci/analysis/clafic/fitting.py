@@ -62,9 +62,8 @@ def clafic(
     if n_components is None:
         subspaces = list(in_parallel(by_threshold, range(len(classes)), "Fitting"))
     elif isinstance(n_components, str) and n_components == "loo":
-        most = max(
-            min(inputs.whole_number("max_components", max_components, 1), p - 1, min(sizes) - 1), 1
-        )
+        limit = inputs.whole_number("max_components", max_components, 1)
+        most = max(min(limit, p - 1, min(sizes) - 1), 1)
         subspaces = fit_all([most] * len(classes))
         best = best_dimension(subspaces, rows, codes, most)
         subspaces = [each._replace(dimension=best) for each in subspaces]

@@ -45,7 +45,7 @@ def influence(
     >>> influence([[-2], [0], [0], [2]]).values.round(6).ravel().tolist()
     [2.0, -2.0, -2.0, 2.0]
     """
-    row_influence.check_request(statistic, kind, (0, 0), None if points is None else (0, 0))
+    row_influence.check_request(statistic, kind, points is not None)
     return of_request(request(data, statistic, n_components, standardize), kind, points)
 
 

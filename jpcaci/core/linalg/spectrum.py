@@ -93,18 +93,25 @@ def _eigh(matrix: Array) -> tuple[Array, Array]:
 
 
 def _right_singular_pairs(rows: Array) -> Any:
+    """QR iteration keeps small singular values relatively accurate, but is slow when large."""
+    norms = jnp.linalg.norm(rows, axis=0)
+    graded = ((norms > 0) & (norms < cancellation_limit(rows) * norms.max())).any()
     if rows.shape[0] > rows.shape[1]:
         rows = jnp.linalg.qr(rows, mode="r")
-    algorithm = lax.linalg.SvdAlgorithm.QR if len(rows) <= _LARGEST_FOR_QR_ITERATION else None
-    return lax.linalg.svd(rows, full_matrices=False, algorithm=algorithm)[1:]
+
+    def by(algorithm: lax.linalg.SvdAlgorithm | None) -> Callable[[], Any]:
+        return lambda: lax.linalg.svd(rows, full_matrices=False, algorithm=algorithm)[1:]
+
+    if len(rows) <= _LARGEST_FOR_QR_ITERATION:
+        return by(lax.linalg.SvdAlgorithm.QR)()
+    return lax.cond(graded, by(lax.linalg.SvdAlgorithm.QR), by(None))
 
 
 def _by_svd(rows: Array) -> Spectrum:
     finite = jnp.isfinite(rows).all()
     rows = jnp.where(finite, rows, 0)  # LAPACK complains on the terminal otherwise
     norms = jnp.linalg.norm(rows, axis=0)
-    # Large columns first, and QR iteration, keep small singular values relatively accurate.
-    order = jnp.argsort(-norms)
+    order = jnp.argsort(-norms)  # small singular values survive if large columns come first
     singular, transposed = lapack(_right_singular_pairs, rows[:, order])
     vectors = jnp.zeros_like(transposed.T).at[order].set(transposed.T)
     terms = dot(jnp.where(norms == 0, norms.max(), norms), jnp.abs(vectors))
