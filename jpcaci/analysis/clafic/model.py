@@ -252,8 +252,8 @@ class Clafic(Tabular):
             q = self._dimensions[self._codes[missing[0]]]
             warn(
                 f"{len(missing)} influence values are NaN. Without row "
-                f"{self._table.index[missing[0]]}, "
-                f"components {q} and {q + 1} of its class are tied; lower n_components."
+                f"{self._table.index[missing[0]]}, components {q} and {q + 1} of its class are "
+                "tied; lower n_components."
             )
         return self._in_users_unit(values, score)
 
