@@ -101,7 +101,6 @@ def coverage_study(
             f"population is a {type(population).__name__}; make one with jpcaci.populations, "
             "such as populations.normal(cov) or populations.empirical(data)."
         )
-    inputs.check_flag("standardize", standardize)
     population.check_variation(standardize)
     n, p = inputs.whole_number("n", n, 3), len(population.variables)
     inputs.check_size(n * p, "Each sample", "lower n")

@@ -100,11 +100,18 @@ def pca_dataset(data: Any, standardize: bool, least_rows: int, finite: bool = Tr
     # The first rows nearly always settle it, without a pass over the data.
     suspects = np.flatnonzero((values[:32] == values[0]).all(0)).tolist()
     constant = [j for j in suspects if (values[:, j] == values[0, j]).all()]
-    check_variation(table, constant, standardize)
+    _check_variation(table, constant, standardize)
     return table
 
 
-def check_variation(table: Dataset, constant: Sequence[int], standardize: bool) -> None:
+def check_variances(covariance: Dataset, standardize: bool) -> None:
+    """What `pca_dataset` asks of data, for a covariance matrix."""
+    check_flag("standardize", standardize)
+    constant = np.flatnonzero(np.diag(covariance.values) <= 0).tolist()
+    _check_variation(covariance, constant, standardize)
+
+
+def _check_variation(table: Dataset, constant: Sequence[int], standardize: bool) -> None:
     if standardize and len(constant):
         raise ValueError(
             f"{table.column(constant[0])} is constant, "

@@ -212,8 +212,7 @@ def intervals_from_covariance(
     `method` is `normal_log`, `normal` or both. For a correlation matrix pass `standardize=True`.
     """
     table = inputs.covariance_matrix(cov)
-    inputs.check_flag("standardize", standardize)
-    inputs.check_variation(table, np.flatnonzero(np.diag(table.values) <= 0).tolist(), standardize)
+    inputs.check_variances(table, standardize)
     n = inputs.whole_number("n", n, 2)
     question = question_of(statistic, n_components, standardize, (n, len(table.variables)))
     cells = Cells.of(question, table.variables)

@@ -43,8 +43,7 @@ class Population:
         return np.array(_sample(self.for_samples_of(n), key_of(inputs.checked_seed(seed)), n))
 
     def check_variation(self, standardize: bool) -> None:
-        constant = np.flatnonzero(np.diag(self.covariance) <= 0).tolist()
-        inputs.check_variation(self._covariance, constant, standardize)
+        inputs.check_variances(self._covariance, standardize)
 
 
 def normal(cov: Any) -> Population:

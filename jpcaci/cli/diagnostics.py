@@ -107,7 +107,7 @@ def clafic(
                 f"of {', '.join(sorted(set(texts)))}."
             )
         labels = np.array(texts, object)
-        wanted = np.isin(labels, keep or labels)
+        wanted = np.isin(labels, keep) if keep else np.ones(len(labels), bool)
         return data[wanted], labels[wanted]
 
     data, labels = read(file)

@@ -82,20 +82,15 @@ def of_chunks(
     inverse_spread = divide(1, jnp.where(spread <= negligible(spread) * n**0.5, 0, spread))
     if not diagonal:
         values, vectors = spectra.of_matrix(moment * inverse_spread[:, None] * inverse_spread[None])
-        whiten = (
-            divide(1, jnp.sqrt(jnp.where(values <= tie_gap(values) * values[0], 0, values)))[
-                :, None
-            ]
-            * vectors.T
-        )
+        values = jnp.where(values <= tie_gap(values) * values[0], 0, values)
+        whiten = divide(1, jnp.sqrt(values))[:, None] * vectors.T
     unit = power_of_two((spread * magnitude).max())
 
     def sizes(start: Array | int) -> tuple[Array, Array]:
         block = influence(start)
         standardised = block / magnitude[:, None] * inverse_spread[:, None]
         whitened = standardised if diagonal else dot(whiten, standardised)
-        return jnp.linalg.norm(block / unit, axis=0) * unit, (whitened**2).sum(0) * (
-            n / (n - 1)
-        ) ** 2
+        distance = (whitened**2).sum(0) * (n / (n - 1)) ** 2
+        return jnp.linalg.norm(block / unit, axis=0) * unit, distance
 
     return Sizes(*map_chunks(sizes, n, size), jnp.asarray(diagonal))

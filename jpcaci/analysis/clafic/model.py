@@ -86,12 +86,8 @@ class Clafic(Tabular):
 
     def accuracy(self, data: Any, labels: Any) -> float:
         predicted = self.predict(data)
-        return float(
-            np.mean(
-                predicted.astype(object)
-                == checked.label_array(labels, len(predicted)).astype(object)
-            )
-        )
+        expected = checked.label_array(labels, len(predicted))
+        return float(np.mean(predicted.astype(object) == expected.astype(object)))
 
     def leave_one_out_accuracy(self) -> float:
         """The share of training rows classified right when their class is fitted without them."""

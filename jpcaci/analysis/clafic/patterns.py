@@ -49,9 +49,8 @@ class InfluencePatterns(Tabular):
         )
         scores = self.scores[:, : leading + 1]
         lengths = np.linalg.norm(scores, axis=1)
-        free = np.argsort(-lengths, kind="stable")[
-            : np.count_nonzero(lengths**2 > np.mean(lengths**2))
-        ]
+        n_influential = np.count_nonzero(lengths**2 > np.mean(lengths**2))
+        free = np.argsort(-lengths, kind="stable")[:n_influential]
         groups = []
         while len(free):
             near = scores[free] @ scores[free[0]] >= min_cosine * lengths[free] * lengths[free[0]]

@@ -42,9 +42,8 @@ class Influence(Tabular):
     def head(self, n_rows: int) -> tuple[pd.DataFrame, int]:
         few = -(-n_rows // len(self.cells))  # the whole table may have millions of rows
         values = self.values[:few].reshape(-1, len(self.cells))
-        return self.cells.frame("row", self.index[:few], {"influence": values}).head(
-            n_rows
-        ), self.values.size
+        frame = self.cells.frame("row", self.index[:few], {"influence": values})
+        return frame.head(n_rows), self.values.size
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -37,9 +37,8 @@ def _refit_rows(
         return row_influence.of_kept_rows(data, weights, reference, what, ddof)
 
     weights = as_weights(kept, data)
-    return cells(data, weights), functional.gradient(
-        Functional(cells), data, weights
-    ) if slopes else None
+    gradient = functional.gradient(Functional(cells), data, weights) if slopes else None
+    return cells(data, weights), gradient
 
 
 _refit = compiled(_refit_rows, "what", "ddof", "slopes")
@@ -198,15 +197,16 @@ def _search(
         # Take a quarter of what the linear prediction needs, then look again.
         needed = np.searchsorted(np.cumsum(gains[order]), side * (target - value))
         step = order[: min(max(needed // 4, 1), most - len(removed))].tolist()
+        if not step:
+            break
         trial, slopes = without(removed + step)
-        if not step or not math.isfinite(trial):
+        if not math.isfinite(trial):
             break
         removed, value = removed + step, trial
 
     if is_past(value):
-        for row in removed[::-1][
-            :_MOST_SECOND_THOUGHTS
-        ]:  # a later row can make an earlier one needless
+        # A later row can make an earlier one needless.
+        for row in reversed(removed[-_MOST_SECOND_THOUGHTS:]):
             fewer = [each for each in removed if each != row]
             if is_past(trial := without(fewer)[0]):
                 removed, value = fewer, trial
