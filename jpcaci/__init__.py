@@ -13,7 +13,8 @@ from jpcaci.analysis.influence.sets import set_influence, smallest_set
 from jpcaci.analysis.influence.summary import influence_summary
 from jpcaci.analysis.intervals import confidence_intervals, intervals_from_covariance
 from jpcaci.analysis.region import eigenvector_region
-from jpcaci.core import Functional, Statistic
+from jpcaci.analysis.rotation import rotate
+from jpcaci.core import Functional, Statistic, rotated
 from jpcaci.runner.compiling import compiler_options
 
 __all__ = [
@@ -31,6 +32,8 @@ __all__ = [
     "intervals_from_covariance",
     "pca",
     "populations",
+    "rotate",
+    "rotated",
     "set_influence",
     "smallest_set",
 ]

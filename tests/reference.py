@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 NAMED = (
     "eigenvalues",
@@ -159,3 +159,36 @@ def assert_close(actual, expected, tolerance):
     assert np.shape(actual) == np.shape(expected)
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+
+
+def matched(matrix, like):
+    """The columns of `matrix` in the order and signs of those of `like`."""
+    cosines = (like / np.linalg.norm(like, axis=0)).T @ (matrix / np.linalg.norm(matrix, axis=0))
+    rows, columns = optimize.linear_sum_assignment(-np.abs(cosines))
+    return matrix[:, columns] * np.sign(cosines[rows, columns])
+
+
+def varimax(matrix, like, n_starts=1):
+    """With Kaiser weights, by the SVD iteration from near `like` and from random starts."""
+    rows = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    rng, q = np.random.default_rng(0), matrix.shape[1]
+    rotations = np.array([matrix.T @ like, *rng.normal(size=(n_starts - 1, q, q))])
+    previous = np.inf
+    for _ in range(5000):
+        left, _, right = np.linalg.svd(rotations)
+        turned = rows @ left @ right
+        if np.abs(turned - previous).max() < 1e-14:
+            break
+        previous = turned
+        # The last term only damps the iteration.
+        rotations = (
+            rows.T @ (turned**3 - turned * (turned**2).mean(1, keepdims=True)) + left @ right
+        )
+    return matched(matrix @ (left @ right)[(turned**2).var(1).sum(1).argmax()], like)
+
+
+def factor_sample(seed, n, p, q):
+    """Rows from q blocks of variables, each with a factor of its own."""
+    rng = np.random.default_rng(seed)
+    pattern = np.eye(q)[np.arange(p) % q] * rng.uniform(1, 2, (p, 1)) + rng.normal(0, 0.2, (p, q))
+    return rng.normal(size=(n, q)) @ pattern.T + rng.normal(0, 0.6, (n, p)) + 3

@@ -1,7 +1,7 @@
 """The verb `pca`."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from jax import Array
 from jpcaci.analysis.inputs import Dataset, Floats, matching_rows, pca_dataset
 from jpcaci.analysis.tables import Tabular
 from jpcaci.core.decomposition import Frame
-from jpcaci.core.sample import Question, Sample
+from jpcaci.core.fit import Fit
+from jpcaci.core.question import Question
+from jpcaci.core.sample import Sample
 from jpcaci.runner import surveys
 from jpcaci.runner.compiling import compiled
 
@@ -39,7 +41,17 @@ class PCA(Tabular):
     scale: Floats
     """What each variable was divided by: its standard deviation under `standardize`, else 1."""
     standardize: bool
-    _data: Dataset = field()
+    _data: Dataset
+    _fit: Fit
+
+    @property
+    def index(self) -> pd.Index:
+        return self._data.index
+
+    @property
+    def scores(self) -> Floats:
+        """(n, q) the fitted rows on the components."""
+        return self.transform(self._data.values)
 
     @property
     def variables(self) -> tuple[Any, ...]:
@@ -51,8 +63,11 @@ class PCA(Tabular):
 
     def transform(self, data: Any) -> Floats:
         """(n, q) the scores of the rows of `data`."""
-        rows = matching_rows(data, self._data, "data").values
-        return (rows - self.mean) / self.scale @ self.eigenvectors
+        return self.centred(data) @ self.eigenvectors
+
+    def centred(self, data: Any) -> Floats:
+        """(n, p) the rows of `data` less `mean`, over `scale`."""
+        return (matching_rows(data, self._data, "data").values - self.mean) / self.scale
 
     def heading(self) -> str:
         return describe(self._data, self.standardize)
@@ -82,10 +97,10 @@ def survey(table: Dataset, question: Question, ddof: int, scalar: bool = False) 
     return surveys.carefully(table.values, question, ddof)
 
 
-def _attributes(frame: Frame, sample: Sample, n: Array) -> dict[str, Array]:
+def _attributes(frame: Frame, sample: Sample, n: Array) -> tuple[Fit, dict[str, Array]]:
     fit = sample.fit()
     deviations = sample.whole.scale * frame.units * (n / (n - 1)) ** 0.5
-    return {name: getattr(fit, name) for name in _ATTRIBUTES} | {
+    return fit, {name: getattr(fit, name) for name in _ATTRIBUTES} | {
         "mean": frame.origin + sample.whole.mean * frame.units,
         "scale": deviations if sample.question.standardize else sample.whole.scale,
     }
@@ -105,13 +120,12 @@ def pca(data: Any, n_components: int | None = None, standardize: bool = False) -
     table = pca_dataset(data, standardize, least_rows=2, finite=False)
     question = Question.of("eigenvalues", n_components, bool(standardize), table.values.shape)
     frame, sample, _, _ = survey(table, question, ddof=1)
-    attributes = {
-        name: np.array(each) for name, each in _fit(frame, sample, len(table.values)).items()
-    }
+    fit, attributes = _fit(frame, sample, len(table.values))
+    attributes = {name: np.array(each) for name, each in attributes.items()}
     if not np.isfinite(attributes["eigenvalues"]).all():
         warnings.warn(
             "The eigenvalues lie outside the range of float64; change the data's unit to get them.",
             RuntimeWarning,
             stacklevel=2,
         )
-    return PCA(**attributes, standardize=bool(standardize), _data=table)
+    return PCA(**attributes, standardize=bool(standardize), _data=table, _fit=fit)

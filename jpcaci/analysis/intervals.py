@@ -19,8 +19,9 @@ from jpcaci.analysis.tables import Cells, Tabular
 from jpcaci.core import confidence, draws, resampling
 from jpcaci.core.confidence import Intervals, Summary
 from jpcaci.core.methods import Plan
+from jpcaci.core.question import Question
 from jpcaci.core.resampling import Replicates
-from jpcaci.core.sample import Question, Sample, from_covariance, prepare
+from jpcaci.core.sample import Sample, from_covariance, prepare
 from jpcaci.core.statistics import StatisticLike
 from jpcaci.runner.compiling import compiled, key_of
 from jpcaci.runner.threads import joined, one_blas_thread

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
 from jpcaci.core import probes
@@ -26,12 +25,7 @@ _WORDS = {
 _POINTER = "use the projector, with an n_components that keeps both or neither"
 
 
-def _tells_apart(sample: Sample, linked: Array, magnitude: Array) -> Array:
-    found = probes.dependence(sample, linked, magnitude)
-    return found.on_vectors | found.on_values
-
-
-_depends_on_pair = compiled(_tells_apart)
+_depends_on_pair = compiled(probes.dependence_on_order)
 
 
 def statuses(
@@ -61,7 +55,7 @@ def statuses(
         close = ~swaps & (expected >= NOTABLE_SWAP_RATE) & (~resampled | (expected > 0.499))
         if not (swaps | close).any():
             continue
-        affected = _depends_on_pair(sample, np.arange(len(values) - 1) == pair, summary.magnitude)
+        affected = _depends_on_pair(sample, pair, summary.magnitude)
         notes[swaps & affected] += f" | {names} swap order in {seen:.1%} of resamples: {_POINTER}"
         notes[close & affected] += (
             f" | {names} are nearly tied, and would swap order in about "

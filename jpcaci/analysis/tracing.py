@@ -17,7 +17,7 @@ from jax.interpreters.partial_eval import dce_jaxpr
 _LAPACK_CALL = re.compile(
     r"= (cholesky|eigh?|geq\w+|hessenberg|lu|qr|schur|svd|tri(angular_solve|diagonal\w*))\b"
 )
-_FIXED_LIBRARIES = ("jax", "math", "numpy")
+_FIXED_LIBRARIES = ("jax", "jpcaci", "math", "numpy")
 
 
 @dataclass(frozen=True)

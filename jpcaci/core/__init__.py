@@ -11,10 +11,11 @@ from jpcaci.core.fitting import pca, pca_from_covariance
 from jpcaci.core.functional import Functional
 from jpcaci.core.linalg.spectrum import Spectrum
 from jpcaci.core.methods import METHODS, Plan
+from jpcaci.core.question import Question
 from jpcaci.core.region import region_statistic
+from jpcaci.core.rotation.solution import Rotated, rotate
 from jpcaci.core.row_influence import influence
-from jpcaci.core.sample import Question
-from jpcaci.core.statistics import Statistic
+from jpcaci.core.statistics import Statistic, rotated
 
 __all__ = [
     "METHODS",
@@ -23,6 +24,7 @@ __all__ = [
     "Intervals",
     "Plan",
     "Question",
+    "Rotated",
     "Spectrum",
     "Statistic",
     "Status",
@@ -37,4 +39,6 @@ __all__ = [
     "populations",
     "region_statistic",
     "resample_counts",
+    "rotate",
+    "rotated",
 ]

@@ -18,8 +18,9 @@ from jpcaci.core.intervals import Bounds, Scale
 from jpcaci.core.loops import map_chunks
 from jpcaci.core.methods import RESAMPLING, Plan
 from jpcaci.core.precision import divide, negligible
+from jpcaci.core.question import Question
 from jpcaci.core.resampling import Replicates
-from jpcaci.core.sample import Question, Sample, prepare
+from jpcaci.core.sample import Sample, prepare
 from jpcaci.core.statistics import NAMED, StatisticLike
 
 
@@ -104,12 +105,10 @@ def summarise(
         error = standard_errors.by_normal_theory(sample, n, magnitude)
         summary = summary._replace(normal_error=jnp.where(arbitrary, jnp.inf, error))
     if plan.uses("sandwich", "t", "envelope"):
-        error = standard_errors.by_rows(sample, sample.whole, once, magnitude)
+        error = standard_errors.by_rows(sample, once, magnitude)
         summary = summary._replace(influence_error=jnp.where(arbitrary, jnp.inf, error))
     if plan.uses("bca", "t_jackknife"):
-        summary = summary._replace(
-            jackknife=deletion.jackknife(sample, sample.whole, once, magnitude)
-        )
+        summary = summary._replace(jackknife=deletion.jackknife(sample, once, magnitude))
     return summary
 
 

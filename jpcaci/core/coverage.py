@@ -9,17 +9,19 @@ from jax.typing import ArrayLike
 
 from jpcaci.core import confidence, probes, standard_errors
 from jpcaci.core.confidence import Intervals
+from jpcaci.core.fit import Fit
 from jpcaci.core.methods import Plan
 from jpcaci.core.populations import Population
 from jpcaci.core.precision import negligible
-from jpcaci.core.sample import Question, from_covariance, prepare
+from jpcaci.core.question import Question
+from jpcaci.core.sample import from_covariance, prepare
 
 
 class Truth(NamedTuple):
     values: Array
     """(k,) NaN for a cell that tied eigenvalues leave undefined."""
     magnitude: Array
-    eigenvectors: Array
+    fit: Fit
     normal_error: Array | None
 
 
@@ -43,13 +45,13 @@ class Tally(NamedTuple):
 def truth_of(population: Population, n: int, question: Question, plan: Plan) -> Truth:
     whole = from_covariance(population.covariance, question)
     magnitude = probes.magnitudes(whole)
-    values = probes.evaluate_if_defined(whole, whole.whole.spectrum, magnitude)
+    values = probes.evaluate_if_defined(whole, magnitude)
     error = (
         standard_errors.by_normal_theory(whole, n, magnitude)
         if plan.uses("normal_oracle")
         else None
     )
-    return Truth(values, magnitude, whole.fit().eigenvectors, error)
+    return Truth(values, magnitude, whole.fit(), error)
 
 
 def simulate(
@@ -69,7 +71,7 @@ def simulate(
             f"The population's sampler returned shape {data.shape}; it must return n rows and a "
             f"column for each variable of the covariance: {(n, len(population.covariance))}."
         )
-    sample = prepare(data.astype(truth.values.dtype), question, reference=truth.eigenvectors)
+    sample = prepare(data.astype(truth.values.dtype), question, like=truth.fit)
     oracle = truth.normal_error
     if oracle is not None:
         oracle = confidence.oracle_error(sample, oracle, truth.values)

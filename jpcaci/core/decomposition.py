@@ -1,6 +1,6 @@
 """From data or a covariance matrix to a spectrum, whatever the offset and the unit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,8 @@ class Decomposition(NamedTuple):
     spectrum: Spectrum
     mean: Array
     scale: Array
+    rotations: Any = None
+    """The `Fit.rotations` that belong to this spectrum, once they are solved."""
 
     def points(self, rows: Array) -> Array:
         """(n, p) the rows, centred and scaled."""

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jpcaci.core.decomposition import Decomposition
 from jpcaci.core.fit import Fit
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.linalg.downdate import downdate
@@ -22,14 +21,14 @@ class Jackknife(NamedTuple):
     acceleration: Array
 
 
-def jackknife(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Array) -> Jackknife:
-    """The jackknife of the rows under `counts`, whose decomposition is `fitted`."""
+def jackknife(sample: Sample, counts: Array, magnitude: Array) -> Jackknife:
+    """The jackknife of the rows under `counts`, whose decomposition is the sample's."""
     n, size = len(sample.rows), rows_at_once(sample)
-    estimate = sample.evaluate(fitted.spectrum)
+    estimate = sample.evaluate()
 
     def chunk(start: Array | int, fresh: Array) -> list[Array]:
         weights = jnp.where(fresh, window(counts, start, size), 0).astype(estimate.dtype)
-        values = leave_one_out(sample, fitted, counts, start, size)
+        values = leave_one_out(sample, counts, start, size)
         change = jnp.where(weights[None] > 0, values - estimate[:, None], 0) / magnitude[:, None]
         return [dot(change**power, weights) for power in (1, 2, 3)]
 
@@ -47,27 +46,26 @@ def rows_at_once(sample: Sample) -> int:
 
 def leave_one_out(
     sample: Sample,
-    fitted: Decomposition,
     counts: Array,
     start: Array | int,
     size: int,
-    evaluate_refit: Callable[[Sample, Spectrum], Array] = Sample.evaluate,
+    evaluate_refit: Callable[[Sample], Array] = Sample.evaluate,
 ) -> Array:
     """(k, size) the cells after taking one copy of each of `size` rows out of `counts`.
 
-    Signs agree with `fitted`. The result for a row whose count is 0 has no meaning.
+    Signs agree with the sample's. The result for a row whose count is 0 has no meaning.
     """
-    shorter = sample.with_one_row_less()
+    shorter, fitted = sample.with_one_row_less(), sample.whole
     reference = fitted.spectrum.vectors[:, : sample.question.count]
     points = fitted.points(window(sample.rows, start, size, axis=0)).T
     removed = points / (len(sample.rows) - 1) ** 0.5
 
     if not sample.question.standardize:
         fit, trusted = _downdated_covariance(shorter, fitted.spectrum, removed)
-        values = sample.question.evaluate(fit)
+        values = sample.question.evaluate(sample.question.solved(fit, like=sample.fit()))
     elif not fitted.spectrum.is_thin:
         spectrum, trusted = _downdated_correlation(fitted.spectrum, removed, sample.question.count)
-        values = shorter.evaluate(spectra.aligned(spectrum, reference))
+        values = shorter.with_spectrum(spectra.aligned(spectrum, reference)).evaluate()
     else:  # with p > n, a thin refit costs less than a p by p matrix
         values, trusted = (
             jnp.full((sample.n_cells, size), jnp.nan, points.dtype),
@@ -76,7 +74,7 @@ def leave_one_out(
 
     def refit(index: Array) -> Array:
         remaining = counts.astype(points.dtype).at[start + index].add(-1)
-        return evaluate_refit(shorter, sample.refit(remaining, reference).spectrum)
+        return evaluate_refit(shorter.with_spectrum(sample.refit(remaining, reference).spectrum))
 
     wanted = (window(counts, start, size) > 0) & jnp.isfinite(fitted.spectrum.values[0])
     return repair(values, wanted & ~trusted, refit)

@@ -1,6 +1,7 @@
 """What a statistic sees of a principal component analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,14 @@ from jax import Array
 
 from jpcaci.core.linalg.products import dot
 from jpcaci.core.precision import root
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Solved:
+    scheme: Any = field(metadata={"static": True})
+    found: Array
+    """(q, q) where the search ended; NaN if it did not converge."""
 
 
 @jax.tree_util.register_dataclass
@@ -28,6 +37,8 @@ class Fit:
     total: Array
     """() the sum of all p eigenvalues over `unit`²."""
     unit: Array
+    rotations: tuple[Solved, ...] | None = None
+    """Each rotation that the statistics use, already searched for on this fit."""
 
     @property
     def eigenvalues(self) -> Array:

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jpcaci.core.fit import Fit
 from jpcaci.core.linalg.products import dot
 from jpcaci.core.linalg.spectrum import Spectrum, group_labels, tied_neighbours
 from jpcaci.core.precision import epsilon, tie_gap
@@ -38,7 +37,9 @@ def magnitudes(sample: Sample) -> Array:
     p, q = fit.eigenvectors.shape
     nudge = step * (_irregular(p, fit.total)[:, None] * _irregular(q, fit.total)[None])
     vectors = fit.eigenvectors + nudge / 2
-    nudged = Fit(fit.variances * (1 + nudge[0]), vectors, vectors, fit.total, fit.unit)
+    nudged = replace(
+        fit, variances=fit.variances * (1 + nudge[0]), eigenvectors=vectors, subspace=vectors
+    )
     value = sample.question.evaluate(fit)
     slope = jnp.abs(sample.question.evaluate(nudged) - value) / step
     size = jnp.maximum(jnp.abs(value), jnp.where(jnp.isfinite(slope), slope / 4, 0))
@@ -74,9 +75,12 @@ def dependence(sample: Sample, linked: Array, magnitude: Array) -> Dependence:
     spread *= step * jnp.where(together > 0, values[None], jnp.inf).min(1)
 
     original = sample.evaluate()
-    middle, apart, closer = (
-        sample.evaluate(Spectrum(values + sign * spread, turned)) for sign in (0, 1, -1)
+    probed = sample.with_spectrum(
+        Spectrum(
+            jnp.stack([values, values + spread, values - spread], -1), jnp.stack([turned] * 3, -1)
+        )
     )
+    middle, apart, closer = probed.evaluate().T
     noticeable = epsilon(values) ** 0.375 * magnitude
     return Dependence(
         jnp.abs(middle - original) > 4 * tie_gap(values) * magnitude,
@@ -90,7 +94,18 @@ def dependence_on_ties(sample: Sample, magnitude: Array) -> Dependence:
     return dependence(sample, tied_neighbours(sample.whole.spectrum.values), magnitude)
 
 
-def evaluate_if_defined(sample: Sample, spectrum: Spectrum, magnitude: Array) -> Array:
-    """The cells of `spectrum`, with NaN for those that a tie leaves arbitrary."""
-    moved = replace(sample, whole=sample.whole._replace(spectrum=spectrum))
-    return jnp.where(dependence_on_ties(moved, magnitude).on_vectors, jnp.nan, moved.evaluate())
+def evaluate_if_defined(sample: Sample, magnitude: Array) -> Array:
+    """The cells, with NaN for those that a tie leaves arbitrary."""
+    return jnp.where(dependence_on_ties(sample, magnitude).on_vectors, jnp.nan, sample.evaluate())
+
+
+def dependence_on_order(sample: Sample, pair: Array, magnitude: Array) -> Array:
+    """(k,) which cells change when component `pair`, from 0, trades places with the next."""
+    values, vectors = sample.whole.spectrum
+    position = jnp.arange(len(values))
+    side = (position == pair).astype(position.dtype) - (position == pair + 1).astype(position.dtype)
+    step = epsilon(values) ** 0.25
+    values += step * values[pair + 1] * side.astype(values.dtype)  # a tie would hide the trade
+    order = jnp.stack([position, position + side], -1)
+    before, after = sample.with_spectrum(Spectrum(values[order], vectors[:, order])).evaluate().T
+    return jnp.abs(after - before) > 4 * tie_gap(values) * magnitude

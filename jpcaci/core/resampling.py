@@ -64,7 +64,9 @@ def replicate(
         )
 
     def errors_by_rows(index: Array) -> Array:
-        return standard_errors.by_rows(sample, _member(fitted, index), counts[:, index], magnitude)
+        return standard_errors.by_rows(
+            sample.at(_member(fitted, index)), counts[:, index], magnitude
+        )
 
     indices = jnp.arange(counts.shape[1])
     if sample.whole.spectrum.is_thin or sample.rows.shape[1] > _LARGEST_FOR_MONOMIALS:
@@ -74,16 +76,17 @@ def replicate(
         fitted, shares = _decompose(sample, moments, reference, abridge)
         limit = cancellation_limit(shares)
         fitted = repair(fitted, ~(shares[:count] > limit).all(0), refit)
+    fitted = sample.at(fitted).solved(like=sample.fit()).whole
 
     errors = None
     if by_moments:
-        errors = standard_errors.by_moments(sample, fitted, moments, magnitude)
+        errors = standard_errors.by_moments(sample.at(fitted), moments, magnitude)
         # Fourth moments lose twice the digits that second moments do.
         errors = repair(errors, ~(shares > limit**0.5).all(0), errors_by_rows)
     elif influence_errors:
         errors = lax.map(errors_by_rows, indices).T
     return Replicates(
-        sample.evaluate(fitted.spectrum),
+        sample.at(fitted).evaluate(),
         _crossed(sample, fitted),
         errors,
         _jackknife_errors(sample, fitted, counts, magnitude) if jackknife_errors else None,
@@ -137,7 +140,7 @@ def _jackknife_errors(
     size = chunk_size(counts.shape[1], floats, at_least=1, budget=CACHE_FLOATS // 2)
 
     def one(fitted: Decomposition, counts: Array) -> Array:
-        return deletion.jackknife(sample, fitted, counts, magnitude).standard_error
+        return deletion.jackknife(sample.at(fitted), counts, magnitude).standard_error
 
     def chunk(start: Array | int) -> Array:
         members = jax.tree.map(lambda each: window(each, start, size), (fitted, counts))

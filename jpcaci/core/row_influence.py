@@ -16,11 +16,13 @@ from jax.typing import ArrayLike
 from jpcaci.core import deletion, functional, probes, ties, tilting
 from jpcaci.core.arguments import as_matrix, as_weights
 from jpcaci.core.decomposition import Frame
+from jpcaci.core.fit import Fit
 from jpcaci.core.fitting import pca
 from jpcaci.core.functional import Functional
-from jpcaci.core.linalg.spectrum import Spectrum, tied_neighbours
+from jpcaci.core.linalg.spectrum import tied_neighbours
 from jpcaci.core.loops import FlatRows, map_chunks, replace_if
-from jpcaci.core.sample import Question, Sample, prepare, survey
+from jpcaci.core.question import Question
+from jpcaci.core.sample import Sample, prepare, survey
 from jpcaci.core.statistics import StatisticLike
 
 FIRST_ORDER = ("empirical", "closed_form")
@@ -126,19 +128,17 @@ def by_deletion(sample: Sample, first: Array | int, length: int) -> Array:
     n, size = len(sample.rows), min(deletion.rows_at_once(sample), length)
     magnitude, once = probes.magnitudes(sample), jnp.ones(n, jnp.uint8)
 
-    def if_defined(sample: Sample, spectrum: Spectrum) -> Array:
-        return probes.evaluate_if_defined(sample, spectrum, magnitude)
+    def if_defined(sample: Sample) -> Array:
+        return probes.evaluate_if_defined(sample, magnitude)
 
     def chunk(start: Array | int) -> Array:
-        values = deletion.leave_one_out(sample, sample.whole, once, first + start, size, if_defined)
+        values = deletion.leave_one_out(sample, once, first + start, size, if_defined)
         return (n - 1) * (sample.evaluate()[:, None] - values)
 
     return map_chunks(chunk, length, size)
 
 
-def of_kept_rows(
-    data: Array, weights: Array, reference: Array, question: Question, ddof: int
-) -> Array:
+def of_kept_rows(data: Array, weights: Array, like: Fit, question: Question, ddof: int) -> Array:
     """The cells of the rows with positive weight, whose number less `ddof` is the divisor."""
     fit = pca(
         data,
@@ -146,8 +146,8 @@ def of_kept_rows(
         n_components=question.count,
         standardize=question.standardize,
         ddof=0,
-        reference=reference,
+        reference=like.eigenvectors,
     )
     kept = (weights > 0).sum().astype(data.dtype)
     factor = 1 if question.standardize else jnp.sqrt(kept / (kept - ddof))
-    return question.evaluate(replace(fit, unit=fit.unit * factor))
+    return question.evaluate(question.solved(replace(fit, unit=fit.unit * factor), like))

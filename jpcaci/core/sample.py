@@ -1,90 +1,21 @@
 """One sample made ready for many reweightings, with the statistics asked of it."""
 
-import functools
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.custom_batching import sequential_vmap
-from jax.typing import ArrayLike, DTypeLike
+from jax.typing import ArrayLike
 
-from jpcaci.core.arguments import as_matrix, as_weights, component_count, divisor_factor
+from jpcaci.core.arguments import as_matrix, as_weights, divisor_factor
 from jpcaci.core.decomposition import Decomposition, Frame, decompose, decompose_covariance, locate
 from jpcaci.core.fit import Fit
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.linalg.derivatives import frozen
 from jpcaci.core.linalg.products import dot, product, total
 from jpcaci.core.linalg.spectrum import Spectrum
-from jpcaci.core.loops import stored
-from jpcaci.core.statistics import Statistic, StatisticLike, resolve_all
-
-_BATCH_LAST: Any = Fit(-1, -1, -1, -1, None)  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class Question:
-    """What is asked of a PCA. Hashable, so it can be a static argument."""
-
-    statistics: tuple[Statistic, ...]
-    count: int
-    standardize: bool
-
-    @classmethod
-    def of(
-        cls,
-        statistic: StatisticLike | Sequence[StatisticLike],
-        n_components: int | None,
-        standardize: bool,
-        shape: Sequence[int],
-    ) -> "Question":
-        return cls(resolve_all(statistic), component_count(n_components, *shape), standardize)
-
-    def shapes(self, n_variables: int) -> tuple[tuple[int, ...], ...]:
-        """The shape of each statistic. Flattened and joined, their elements are the *cells*."""
-        return _shapes(self, n_variables, jnp.result_type(float))
-
-    def mappable(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """`function`, which calls the statistics, made ready for `vmap`."""
-        vectorize = all(each.vectorize for each in self.statistics)
-        return function if vectorize else sequential_vmap(function)
-
-    def evaluate(self, fit: Fit) -> Array:
-        """The cells (k,) of a fit, or (k, b) of a batch of fits."""
-        batch = fit.total.shape
-
-        def values(fit: Fit) -> list[Array]:
-            return [statistic(fit) for statistic in self.statistics]
-
-        mapped = jax.vmap(self.mappable(values), (_BATCH_LAST,), -1) if batch else values
-        return jnp.concatenate(stored([each.reshape(-1, *batch) for each in mapped(fit)]))
-
-    def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
-        """Each statistic's derivatives (cells, d, *batch) along d changes of a fit."""
-        batch = fit.total.shape
-
-        def along(fit: Fit, change: Fit) -> list[Array]:
-            return [jax.jvp(statistic, (fit,), (change,))[1] for statistic in self.statistics]
-
-        mapped = jax.vmap(self.mappable(along), (None, _BATCH_LAST), -1)
-        if batch:
-            mapped = jax.vmap(mapped, (_BATCH_LAST, _BATCH_LAST), -1)
-        return [each.reshape(-1, *changes.total.shape) for each in mapped(fit, changes)]
-
-
-@functools.lru_cache(maxsize=256)
-def _shapes(question: Question, n_variables: int, dtype: DTypeLike) -> tuple[tuple[int, ...], ...]:
-    fit = abstract_fit(n_variables, question.count, dtype)
-    return tuple(jax.eval_shape(each, fit).shape for each in question.statistics)
-
-
-def abstract_fit(n_variables: int, count: int, dtype: DTypeLike) -> Fit:
-    """A fit of shapes alone, for tracing."""
-    shapes = [(count,), (n_variables, count), (n_variables, count), (), ()]
-    return Fit(*(jax.ShapeDtypeStruct(shape, dtype) for shape in shapes))  # type: ignore[arg-type]
+from jpcaci.core.question import Question
 
 
 @jax.tree_util.register_dataclass
@@ -114,14 +45,26 @@ class Sample:
     def to_variables(self, vectors: Array) -> Array:
         return vectors if self.basis is None else product(self.basis, vectors)
 
-    def fit(self, spectrum: Spectrum | None = None) -> Fit:
-        """The fit of a spectrum, or of a batch of them, in working coordinates."""
-        values, vectors = self.whole.spectrum if spectrum is None else spectrum
+    def fit(self) -> Fit:
+        values, vectors = self.whole.spectrum
         kept = self.to_variables(vectors[:, : self.question.count])
-        return Fit(values[: self.question.count], kept, kept, total(values), self.unit)
+        variances = values[: self.question.count]
+        return Fit(variances, kept, kept, total(values), self.unit, self.whole.rotations)
 
-    def evaluate(self, spectrum: Spectrum | None = None) -> Array:
-        return self.question.evaluate(self.fit(spectrum))
+    def evaluate(self) -> Array:
+        return self.question.evaluate(self.fit())
+
+    def at(self, whole: Decomposition) -> "Sample":
+        """The sample under other weights, or a batch of them, whose rotations are solved."""
+        return replace(self, whole=whole)
+
+    def solved(self, like: Fit | None = None) -> "Sample":
+        rotations = self.question.solved(self.fit(), like).rotations
+        return self.at(self.whole._replace(rotations=rotations))
+
+    def with_spectrum(self, spectrum: Spectrum) -> "Sample":
+        """The same for another spectrum, or a batch, with its rotations matched to these."""
+        return self.at(self.whole._replace(spectrum=spectrum)).solved(like=self.fit())
 
     def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
         """As the question's, for changes among the sample's own rows: what is null stays null."""
@@ -145,34 +88,43 @@ class Sample:
 
 
 def survey(
-    data: ArrayLike, question: Question, ddof: int, accurate: int, reference: Array | None = None
+    data: ArrayLike, question: Question, ddof: int, accurate: int, like: Fit | None = None
 ) -> tuple[Frame, Sample]:
-    """Decompose `data`, with `accurate` eigenvalues right however small, and keep no rows."""
+    """Decompose `data`, with `accurate` eigenvalues right however small, and keep no rows.
+
+    Signs, and the order of rotated components, agree with `like`.
+    """
     data = frozen(as_matrix(data))
+    reference = None if like is None else like.eigenvectors
     frame, whole = locate(data, as_weights(None, data), question.standardize, accurate, reference)
-    return frame, without_rows(frame, whole, len(data), question, ddof)
+    return frame, without_rows(frame, whole, len(data), question, ddof, like)
 
 
 def without_rows(
-    frame: Frame, whole: Decomposition, n: int, question: Question, ddof: int
+    frame: Frame,
+    whole: Decomposition,
+    n: int,
+    question: Question,
+    ddof: int,
+    like: Fit | None = None,
 ) -> Sample:
     unit = frame.unit * divisor_factor(n, ddof, question.standardize)
-    return Sample(whole.mean[None][:0], whole, None, unit, question, ddof)
+    return Sample(whole.mean[None][:0], whole, None, unit, question, ddof).solved(like)
 
 
-def prepare(
-    data: ArrayLike, question: Question, ddof: int = 1, reference: Array | None = None
-) -> Sample:
+def prepare(data: ArrayLike, question: Question, ddof: int = 1, like: Fit | None = None) -> Sample:
     """Decompose `data` and move it to working coordinates."""
     data = as_matrix(data)
-    frame, sample = survey(data, question, ddof, min(data.shape), reference)
+    frame, sample = survey(data, question, ddof, min(data.shape), like)
     rows = frame.rows(data)
     if question.standardize:
         return replace(sample, rows=rows)
     values, basis = sample.whole.spectrum
     live_basis = jnp.where(values[None] == 0, 0, basis)  # what a null direction holds is rounding
     diagonal = Spectrum(values, jnp.eye(len(values), dtype=data.dtype))
-    whole = Decomposition(diagonal, dot(sample.whole.mean, live_basis), jnp.ones_like(values))
+    whole = sample.whole._replace(
+        spectrum=diagonal, mean=dot(sample.whole.mean, live_basis), scale=jnp.ones_like(values)
+    )
     return replace(sample, rows=dot(rows, live_basis), whole=whole, basis=basis)
 
 
@@ -180,4 +132,4 @@ def from_covariance(covariance: ArrayLike, question: Question) -> Sample:
     """A sample without rows, for what needs a covariance matrix alone."""
     matrix = frozen(as_matrix(covariance, "covariance"))
     whole, unit = decompose_covariance(matrix, question.standardize)
-    return Sample(matrix[:0], whole, None, unit, question, 0)
+    return Sample(matrix[:0], whole, None, unit, question, 0).solved()

@@ -9,17 +9,16 @@ import numpy as np
 from jax import Array
 
 from jpcaci.core import perturbation
-from jpcaci.core.decomposition import Decomposition
 from jpcaci.core.linalg.products import dot, product, take, total, trailing, transpose
 from jpcaci.core.loops import chunk_size, stored, sum_chunks, window
 from jpcaci.core.moments import Moments, pairs
 from jpcaci.core.sample import Sample
 
 
-def by_rows(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Array) -> Array:
-    """(k,) sqrt(Σ EIF²) / n for the rows under `counts`, whose decomposition is `fitted`."""
+def by_rows(sample: Sample, counts: Array, magnitude: Array) -> Array:
+    """(k,) sqrt(Σ EIF²) / n for the rows under `counts`, whose decomposition is the sample's."""
     question, n = sample.question, len(sample.rows)
-    fit = sample.fit(fitted.spectrum)
+    fitted, fit = sample.whole, sample.fit()
     points = fitted.points(sample.rows).T
     size = _directions_at_once(sample, n)
 
@@ -37,13 +36,13 @@ def by_rows(sample: Sample, fitted: Decomposition, counts: Array, magnitude: Arr
     return jnp.sqrt(sum_chunks(chunk, n, size)) / n * magnitude
 
 
-def by_moments(sample: Sample, fitted: Decomposition, moments: Moments, magnitude: Array) -> Array:
+def by_moments(sample: Sample, moments: Moments, magnitude: Array) -> Array:
     """(k, b) the same as `by_rows` for a batch, at a cost that does not grow with n.
 
     An influence value is linear in the row's products of two coordinates, so its variance is a
     quadratic form in their covariance.
     """
-    question = sample.question
+    question, fitted = sample.question, sample.whole
     first, second = pairs(len(fitted.mean))
     axes = jnp.eye(len(fitted.mean), dtype=fitted.mean.dtype)[..., None]
     if question.standardize:
@@ -53,7 +52,7 @@ def by_moments(sample: Sample, fitted: Decomposition, moments: Moments, magnitud
     changes = perturbation.response(
         fitted.spectrum, left, right, question.count, question.standardize, sample.basis
     )
-    slopes = sample.differentiate(sample.fit(fitted.spectrum), changes)
+    slopes = sample.differentiate(sample.fit(), changes)
     covariance = moments.covariance_of_products()
     variances = [
         total(transpose(product(each, covariance) * each)) for each in _relative(slopes, magnitude)

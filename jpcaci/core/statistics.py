@@ -10,6 +10,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jpcaci.core.fit import Fit
+from jpcaci.core.rotation.scheme import Scheme
+from jpcaci.core.rotation.solution import rotate_by
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,34 @@ NAMED = {
         ("projector", "identity", (-1.0, 1.0)),
     ]
 }
+
+
+def rotated(*arguments: Any, attribute: str = "loadings", **options: Any) -> Statistic:
+    """The statistic `getattr(rotate(fit, *arguments, **options), attribute)`."""
+    if attribute not in _OF_ROTATION:
+        raise ValueError(
+            f"attribute={attribute!r} is unknown; use one of {', '.join(_OF_ROTATION)}."
+        )
+    function = OfRotation(Scheme.of(*arguments, **options), attribute)
+    return Statistic(function, f"rotated_{attribute}", bounds=_OF_ROTATION[attribute])
+
+
+@dataclass(frozen=True)
+class OfRotation:
+    scheme: Scheme
+    attribute: str
+
+    def __call__(self, fit: Fit) -> Array:
+        return getattr(rotate_by(fit, self.scheme), self.attribute)
+
+
+_OF_ROTATION = {
+    "loadings": (-math.inf, math.inf),
+    "coefficients": (-math.inf, math.inf),
+    "score_correlation": (-1.0, 1.0),
+    "explained_variance": (-math.inf, math.inf),
+}
+NAMED["rotated_loadings"] = rotated()
 
 
 def resolve(statistic: StatisticLike) -> Statistic:

@@ -5,7 +5,6 @@ basis the usual derivative is the one-sided derivative that defines an influence
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -38,7 +37,7 @@ def each_in_its_basis(
         turned = spectrum._replace(
             vectors=spectrum.vectors.at[:, :count].set(dot(kept, turn.vectors))
         )
-        return derivative(replace(sample, whole=sample.whole._replace(spectrum=turned)), point)
+        return derivative(sample.with_spectrum(turned), point)
 
     return lax.map(one, points).T
 

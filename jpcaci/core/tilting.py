@@ -40,7 +40,7 @@ def tilted(sample: Sample, points: Array, weights: Array, order: int, moving: in
         variances = still.variances.at[:moving].set(fit.variances)
         vectors = still.eigenvectors.at[:, :moving].set(fit.eigenvectors)
         fit = replace(still, variances=variances, eigenvectors=vectors, total=fit.total)
-    return question.evaluate(fit)
+    return question.evaluate(replace(fit, rotations=sample.whole.rotations))
 
 
 def _mixture_times(

@@ -9,7 +9,7 @@ from jpcaci.core import coverage
 from jpcaci.core.coverage import Tally, Truth
 from jpcaci.core.methods import Plan
 from jpcaci.core.populations import Population
-from jpcaci.core.sample import Question
+from jpcaci.core.question import Question
 from jpcaci.runner.compiling import compiled, key_of
 from jpcaci.runner.threads import in_parallel
 

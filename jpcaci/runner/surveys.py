@@ -11,7 +11,8 @@ from jpcaci.core import decomposition, probes, sample
 from jpcaci.core.decomposition import Frame
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.loops import FlatRows
-from jpcaci.core.sample import Question, Sample
+from jpcaci.core.question import Question
+from jpcaci.core.sample import Sample
 from jpcaci.runner.buffers import span_of
 from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import in_parallel, one_blas_thread, span_length

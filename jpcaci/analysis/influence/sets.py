@@ -19,7 +19,7 @@ from jpcaci.analysis.tables import Cells, Tabular
 from jpcaci.core import functional, row_influence
 from jpcaci.core.arguments import as_weights
 from jpcaci.core.functional import Functional
-from jpcaci.core.sample import Question
+from jpcaci.core.sample import Sample
 from jpcaci.core.statistics import StatisticLike
 from jpcaci.runner.compiling import compiled
 from jpcaci.runner.threads import one_blas_thread
@@ -29,28 +29,29 @@ _MOST_SECOND_THOUGHTS = 64
 
 
 def _refit_rows(
-    data: Array, kept: Array, reference: Array, what: Question | Functional, ddof: int, slopes: bool
+    data: Array, kept: Array, what: Sample | Functional, ddof: int, slopes: bool
 ) -> Any:
     def cells(data: Array, weights: Array) -> Array:
         if isinstance(what, Functional):
             return what(data, weights).ravel()
-        return row_influence.of_kept_rows(data, weights, reference, what, ddof)
+        return row_influence.of_kept_rows(data, weights, what.fit(), what.question, ddof)
 
     weights = as_weights(kept, data)
     gradient = functional.gradient(Functional(cells), data, weights) if slopes else None
     return cells(data, weights), gradient
 
 
-_refit = compiled(_refit_rows, "what", "ddof", "slopes")
+_refit_functional = compiled(_refit_rows, "what", "ddof", "slopes")
+_refit_sample = compiled(_refit_rows, "ddof", "slopes")
 
 
 def _refitter(asked: OfFit | OfFunctional, ddof: int, slopes: bool) -> Callable[[Mask], Any]:
     """From the rows kept to the cells (k,) and, if asked, each row's influence (k, n) on them."""
     if isinstance(asked, OfFunctional):
-        return lambda kept: _refit(asked.table.values, kept, None, asked.functional, ddof, slopes)
-    question = asked.sample.question
-    reference = asked.sample.whole.spectrum.vectors[:, : question.count]
-    return lambda kept: _refit(asked.table.values, kept, reference, question, ddof, slopes)
+        return lambda kept: _refit_functional(
+            asked.table.values, kept, asked.functional, ddof, slopes
+        )
+    return lambda kept: _refit_sample(asked.table.values, kept, asked.sample, ddof, slopes)
 
 
 def _fewest_rows(asked: OfFit | OfFunctional) -> int:

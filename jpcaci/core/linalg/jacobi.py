@@ -22,7 +22,7 @@ def jacobi(matrices: Array) -> tuple[Array, Array]:
     A matrix that has not converged gets NaN eigenvalues.
     """
     size = len(matrices)
-    schedule = jnp.asarray(_round_robin(size))
+    schedule = jnp.asarray(round_robin(size))
 
     def unfinished(state: tuple[Array, Array, Array]) -> Array:
         step, matrices, _ = state
@@ -35,12 +35,12 @@ def jacobi(matrices: Array) -> tuple[Array, Array]:
     identity = jnp.broadcast_to(jnp.eye(size, dtype=matrices.dtype)[..., None], matrices.shape)
     _, matrices, vectors = lax.while_loop(unfinished, rotate, (jnp.int32(0), matrices, identity))
     values = diagonal(matrices)
-    order = _descending_order(values)
+    order = descending_order(values)
     values = jnp.where(_unconverged(matrices)[None], jnp.nan, total(values[:, None] * order))
     return values, product(vectors, order)
 
 
-def _round_robin(size: int) -> NDArray[np.int32]:
+def round_robin(size: int) -> NDArray[np.int32]:
     """Each axis's partner in each round; with an odd size, one axis a round is its own."""
     rounds = size - 1 + size % 2
     partners = (2 * np.arange(rounds)[:, None] - np.arange(rounds)) % rounds
@@ -89,7 +89,7 @@ def _rotate(matrices: Array, vectors: Array, partner: Array) -> tuple[Array, Arr
     return rotated, turn_columns(vectors)
 
 
-def _descending_order(values: Array) -> Array:
+def descending_order(values: Array) -> Array:
     """Permutation matrices (from, to, b), found by counting instead of sorting."""
     position = jnp.arange(len(values), dtype=values.dtype)
     earlier = (position[:, None] < position[None])[..., None]

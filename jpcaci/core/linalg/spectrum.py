@@ -78,6 +78,12 @@ def square_root_rows(matrix: Array) -> Array:
     return jnp.sqrt(values)[:, None] * vectors.T * deviations[None]
 
 
+def nearest_orthogonal(matrix: Array) -> Array:
+    finite = jnp.isfinite(matrix).all()
+    left, _, right = lapack(lambda each: lax.linalg.svd(each), jnp.where(finite, matrix, 0))
+    return jnp.where(finite, dot(left, right), jnp.nan)
+
+
 def lapack(solver: Callable[[Array], Any], matrix: Array) -> Any:
     """`solver(matrix)` without derivatives, which on a CPU takes a batch one matrix at a time.
 
@@ -143,10 +149,15 @@ def aligned(spectrum: Spectrum, reference: Array) -> Spectrum:
 
 
 def oriented(spectrum: Spectrum) -> Spectrum:
-    """Make each eigenvector's largest element positive; of equally large ones, the first."""
-    size = jnp.abs(spectrum.vectors)
+    """Make each eigenvector's largest element positive."""
+    return _flipped(spectrum, largest_elements(spectrum.vectors) < 0)
+
+
+def largest_elements(vectors: Array) -> Array:
+    """Each column's element of largest size; of equally large ones, the first."""
+    size = jnp.abs(vectors)
     largest = jnp.argmax(size >= (1 - tie_gap(size)) * size.max(0, keepdims=True), axis=0)
-    return _flipped(spectrum, jnp.take_along_axis(spectrum.vectors, largest[None], 0)[0] < 0)
+    return jnp.take_along_axis(vectors, largest[None], 0)[0]
 
 
 def _flipped(spectrum: Spectrum, flip: Array) -> Spectrum:

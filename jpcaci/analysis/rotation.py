@@ -1,0 +1,216 @@
+"""The verb `rotate`."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from jpcaci.analysis import inputs
+from jpcaci.analysis.callables import checked_scheme
+from jpcaci.analysis.components import PCA
+from jpcaci.analysis.inputs import Floats
+from jpcaci.analysis.tables import Tabular
+from jpcaci.core.arguments import as_matrix
+from jpcaci.core.fit import Fit
+from jpcaci.core.rotation.scheme import Criterion, Scheme
+from jpcaci.core.rotation.solution import Rotated, Unrotated, rotate_by
+from jpcaci.runner.compiling import compiled
+
+_NEGLIGIBLE_COSINE = 1e-9
+
+
+class ConvergenceWarning(RuntimeWarning):
+    """A search stopped where the criterion still had a slope."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Rotation(Tabular):
+    """Rotated components: W* = W T, A* = A T⁻ᵀ and Z* = X A*. Matrices are (p, q)."""
+
+    loadings: Floats
+    coefficients: Floats
+    rotation_matrix: Floats
+    score_correlation: Floats
+    explained_variance: Floats
+    """(q,) the diagonal of cov(Z*) W*ᵀW*, whose sum is that of the kept eigenvalues."""
+    criterion_value: float
+    """What was minimised, under the Kaiser weights if any; for promax, its varimax's."""
+    converged: bool
+    scores: Floats | None
+    """(n, q) of the fitted rows; None for a bare matrix."""
+    unrotated_loadings: Floats
+    variables: tuple[Any, ...]
+    _scheme: Scheme
+    _fit: PCA | None
+
+    @property
+    def criterion(self) -> str:
+        return self._scheme.name
+
+    @property
+    def index(self) -> pd.Index | None:
+        return None if self._fit is None else self._fit.index
+
+    @property
+    def unrotated_scores(self) -> Floats | None:
+        return None if self.scores is None else self.scores @ self.rotation_matrix.T
+
+    @property
+    def variance_ratio(self) -> Floats:
+        """(q,) each component's share of the total variance; of a bare matrix's own total."""
+        whole = self.explained_variance.sum() if self._fit is None else self._fit.total_variance
+        return self.explained_variance / whole
+
+    @property
+    def has_orthogonal_coefficients(self) -> bool:
+        units = self.coefficients / np.abs(self.coefficients).max(0)
+        units /= np.linalg.norm(units, axis=0)
+        return _is_identity(units.T @ units)
+
+    @property
+    def has_uncorrelated_scores(self) -> bool:
+        return _is_identity(self.score_correlation)
+
+    def transform(self, data: Any) -> Floats:
+        """(n, q) the rotated scores of the rows of `data`."""
+        if self._fit is None:
+            raise ValueError(
+                "A bare matrix has no mean to centre rows by; rotate jpcaci.pca(data), or "
+                "multiply centred rows by the coefficients."
+            )
+        return self._fit.centred(data) @ self.coefficients
+
+    def heading(self) -> str:
+        scheme, (p, q) = self._scheme, self.loadings.shape
+        source = f"a {p} by {q} matrix as it stands, taken as {scheme.target}"
+        if self._fit is not None:
+            source = (
+                f"the {scheme.target} (normalisation {scheme.normalization}) of {q} "
+                f"component{'s' * (q > 1)} of a {self._fit.heading()}"
+            )
+        lines = [
+            f"{'Oblique' if scheme.oblique else 'Orthogonal'} rotation by {scheme.name}, "
+            f"{'with' if scheme.kaiser else 'without'} Kaiser weights",
+            f"It rotates {source}.",
+            f"The coefficients are {'not ' * (not self.has_orthogonal_coefficients)}orthogonal, "
+            f"and the scores are {'un' * self.has_uncorrelated_scores}correlated.",
+            "Variance explained: " + ", ".join(f"{each:.1%}" for each in self.variance_ratio),
+        ]
+        return "\n".join([_NOT_CONVERGED] * (not self.converged) + lines)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each variable: its loadings, then its coefficients."""
+        columns = {
+            f"{name}_{k + 1}": column
+            for name, matrix in (("loading", self.loadings), ("coefficient", self.coefficients))
+            for k, column in enumerate(matrix.T)
+        }
+        return pd.DataFrame({"variable": pd.Series(self.variables, dtype=object)} | columns)
+
+
+_NOT_CONVERGED = (
+    "The rotation did not converge: the criterion has no smooth minimum there, or the "
+    "components collapsed. Use fewer components, Kaiser weights or another criterion."
+)
+
+
+def _is_identity(cosines: Floats) -> bool:
+    return bool(np.abs(cosines - np.eye(len(cosines))).max() <= _NEGLIGIBLE_COSINE)
+
+
+def _rotate_and_keep(source: Fit | Array, scheme: Scheme, starts: Array) -> tuple[Rotated, Array]:
+    return rotate_by(source, scheme, starts), Unrotated.of(source, scheme).loadings
+
+
+_rotate = compiled(_rotate_and_keep, "scheme")
+
+
+def rotate(
+    fit_or_matrix: Any,
+    criterion: Criterion = "varimax",
+    normalization: int = 3,
+    target: str = "loadings",
+    kaiser: bool = True,
+    **options: Any,
+) -> Any:
+    """Rotate the components of `jpcaci.pca`'s fit, or a matrix as it stands, into a `Rotation`.
+
+    Inside a statistic, or under `jit`, this is `jpcaci.core.rotate`.
+
+    Args:
+        criterion: `varimax`, `quartimax`, `equamax`, `orthomax`, `oblimin`, `geomin`, `promax`,
+            `procrustes`, or a JAX function of the matrix, which is minimised.
+        normalization: the loadings are V L^(-1/2) for 1, V for 2 and V L^(1/2) for 3.
+        target: whose simple structure is sought, that of the `loadings` or of the `coefficients`.
+        kaiser: give the rows unit length during the search. Procrustes never does.
+        oblique: let the components correlate; by default for oblimin, geomin and promax.
+        towards: the matrix that `procrustes` approaches, with NaN for a free entry.
+        n_starts, seed: how many starts to search from, and which. By default 10 for the orthomax
+            family, promax and oblimin, and 50 for the rest.
+        gamma, delta, power: the parameter of orthomax (1) or oblimin (0), of geomin (0.01), and
+            of promax (4).
+
+    >>> rotate([[0.8, 0.6], [0.3, -0.4]]).loadings.round(6) + 0
+    array([[1. , 0. ],
+           [0. , 0.5]])
+    """
+    fit = fit_or_matrix if isinstance(fit_or_matrix, PCA) else None
+    variables = _variables(fit_or_matrix)
+    if isinstance(towards := options.get("towards"), pd.DataFrame) and set(towards.index) == set(
+        variables
+    ):
+        options["towards"] = towards.reindex(list(variables))
+    scheme = Scheme.of(criterion, normalization, target, kaiser, **options)
+    if isinstance(fit_or_matrix, Fit):
+        return rotate_by(fit_or_matrix, scheme)
+    if isinstance(fit_or_matrix, jax.core.Tracer):
+        return rotate_by(as_matrix(fit_or_matrix, "matrix"), scheme)
+
+    if fit is None:
+        source: Any = inputs.dataset(fit_or_matrix, "matrix").values
+        shape = source.shape
+        if not source.any():
+            raise ValueError("matrix is all zeros, so no rotation is best; give loadings.")
+    else:
+        source, shape = fit._fit, fit.eigenvectors.shape
+        _check_eigenvalues(fit)
+    checked = replace(checked_scheme(scheme, shape), seed=0)
+    result, unrotated = jax.tree.map(np.array, _rotate(source, checked, scheme.starts(min(shape))))
+    if not result.converged:
+        warnings.warn(_NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
+    return Rotation(
+        result.loadings,
+        result.coefficients,
+        result.rotation_matrix,
+        result.score_correlation,
+        result.explained_variance,
+        float(result.criterion_value),
+        bool(result.converged),
+        None if fit is None else fit.centred(fit._data.values) @ result.coefficients,
+        unrotated,
+        variables or tuple(f"x{j + 1}" for j in range(shape[0])),
+        scheme,
+        fit,
+    )
+
+
+def _variables(source: Any) -> tuple[Any, ...]:
+    if isinstance(source, PCA):
+        return source.variables
+    return tuple(source.index) if isinstance(source, pd.DataFrame) else ()
+
+
+def _check_eigenvalues(fit: PCA) -> None:
+    if not np.isfinite(fit.eigenvalues).all():
+        raise ValueError(
+            "The eigenvalues lie outside the range of float64; change the data's unit."
+        )
+    if (rank := np.count_nonzero(fit.eigenvalues)) < len(fit.eigenvalues):
+        raise ValueError(
+            f"Component {rank + 1} has no variance, so its direction is arbitrary; keep at most "
+            f"{rank} components (n_components)."
+        )

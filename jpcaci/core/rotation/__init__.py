@@ -1,0 +1,1 @@
+"""Rotation of components towards simple structure."""

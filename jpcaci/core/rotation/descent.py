@@ -1,0 +1,73 @@
+"""Minimise any criterion over rotations: autodiff for the slope, L-BFGS for the direction."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jpcaci.core.precision import epsilon, negligible
+from jpcaci.core.rotation.manifold import Objective, move, slope
+
+_MOST_TRIALS = 2000
+_LONGEST_STEP = 0.5
+
+
+class _State(NamedTuple):
+    trials: Array
+    rotation: Array
+    value: Array
+    gradient: Array
+    step: Array
+    """The next one to try."""
+    memory: Any
+
+
+def descend(
+    objective: Objective, matrix: Array, start: Array, oblique: bool
+) -> tuple[Array, Array]:
+    """The local minimum below `start`, and whether the slope vanishes there."""
+    import optax  # it takes as long to import as a small analysis does to run
+
+    lbfgs = optax.scale_by_lbfgs(memory_size=8)
+    value, gradient, size = slope(objective, matrix, start, oblique)
+    size = jnp.where(size > 0, size, 1)
+    gradient /= size
+
+    def limited(step: Array) -> Array:
+        return step * jnp.minimum(1, _LONGEST_STEP / jnp.linalg.norm(step))
+
+    def unfinished(state: _State) -> Array:
+        steep = jnp.abs(state.gradient).max() > 64 * epsilon(size)
+        return steep & (jnp.abs(state.step).max() > epsilon(size)) & (state.trials < _MOST_TRIALS)
+
+    def attempt(state: _State) -> _State:
+        rotation = move(state.rotation, state.step, oblique)
+        value, gradient, _ = slope(objective, matrix, rotation, oblique)
+        gradient /= size
+        before, after = (jnp.sum(each * state.step) for each in (state.gradient, gradient))
+        # Near the minimum the values differ by rounding alone, and only the slopes can tell.
+        level = value - state.value <= negligible(size) * (size + jnp.abs(value))
+        lower = (value - state.value <= 1e-4 * before * size) | (level & (after <= -0.9 * before))
+        lower &= jnp.isfinite(value) & jnp.isfinite(after)
+
+        # Each step begins at the origin of its own chart, so the memory's position stays at 0.
+        direction, memory = lbfgs.update(gradient, state.memory, state.step)
+        memory = memory._replace(params=state.memory.params)
+        onward = _State(state.trials, rotation, value, gradient, limited(-direction), memory)
+        # Where the criterion curves downward there is nothing to learn: go downhill, and further.
+        downhill = -2 * jnp.linalg.norm(state.step) / jnp.linalg.norm(gradient) * gradient
+        bolder = onward._replace(
+            step=limited(downhill), memory=state.memory._replace(updates=gradient)
+        )
+        moved = optax.tree.where(after > before, onward, bolder)
+        result = optax.tree.where(lower, moved, state._replace(step=state.step / 4))
+        return result._replace(trials=state.trials + 1)
+
+    rest = jnp.zeros_like(gradient)
+    memory = lbfgs.init(rest)._replace(count=jnp.int32(1), updates=gradient)
+    memory = jax.tree.map(lambda each: each.astype(rest.dtype) if each.ndim else each, memory)
+    state = _State(jnp.int32(0), start, value, gradient, limited(-gradient), memory)
+    with jax.numpy_dtype_promotion("standard"):  # optax mixes widths of integers
+        state = lax.while_loop(unfinished, attempt, state)
+    return state.rotation, jnp.abs(state.gradient).max() <= epsilon(size) ** 0.5

@@ -1,0 +1,91 @@
+"""The best rotation of one matrix under a scheme: found without derivatives, then given them."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jpcaci.core.linalg.inverse import dual
+from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.spectrum import nearest_orthogonal
+from jpcaci.core.precision import negligible, root, tie_gap
+from jpcaci.core.rotation import manifold, planes
+from jpcaci.core.rotation.descent import descend
+from jpcaci.core.rotation.scheme import Scheme
+
+
+def weighted(matrix: Array, scheme: Scheme) -> Array:
+    """The matrix as the criterion sees it. Under Kaiser weights a row of zeros stays zero."""
+    if not scheme.kaiser:
+        return matrix
+    matrix = _of_size_one(matrix)
+    lengths = root((matrix**2).sum(1, keepdims=True))
+    empty = lengths <= negligible(matrix)  # what such a row holds is rounding
+    return jnp.where(empty, 0, matrix / jnp.where(empty, 1, lengths))
+
+
+def optimum(matrix: Array, scheme: Scheme, starts: Array) -> tuple[Array, Array]:
+    """The best of the searches from `starts`, and whether it converged."""
+    matrix, starts = lax.stop_gradient((_searched(matrix, scheme), starts))
+    finite = jnp.isfinite(matrix).all()
+    if matrix.shape[1] == 1 and scheme.towards is None:
+        return jnp.ones((1, 1), matrix.dtype), finite
+    if scheme.towards is not None:
+        goal = jnp.nan_to_num(scheme.goal(matrix))
+        nearest = nearest_orthogonal(dot(_of_size_one(matrix).T, _of_size_one(goal)))
+        complete = all(None not in row for row in scheme.towards)
+        if len(nearest) == 1 or (complete and not scheme.oblique):
+            return nearest, finite
+        starts = jnp.concatenate([nearest[None], starts])
+
+    if scheme.is_orthomax:
+        rotations, converged = planes.orthomax(matrix, starts, scheme.gamma(matrix.shape[1]))
+    else:
+        rotations, converged = jax.vmap(
+            lambda start: descend(scheme.value, matrix, start, scheme.oblique)
+        )(starts)
+    values = jax.vmap(lambda rotation: scheme.value(dot(matrix, rotation)))(rotations)
+    values = jnp.where(jnp.isnan(values), jnp.inf, values)
+    # Of the searches that end level with the best, take the first that converged.
+    level = values <= values.min() + negligible(values) * jnp.abs(values.min())
+    best = jnp.argmax(level.astype(jnp.int32) + (level & converged).astype(jnp.int32))
+    return lax.stop_gradient(rotations[best]), converged[best] & finite & jnp.isfinite(values[best])
+
+
+def keeps_value(matrix: Array, scheme: Scheme, found: Array, reordering: Array) -> Array:
+    """Whether the criterion is blind to this change of order and signs."""
+    if not callable(scheme.criterion):
+        return jnp.asarray(scheme.towards is None)
+    rotated = dot(weighted(matrix, scheme), found)
+    before, after = scheme.value(rotated), scheme.value(dot(rotated, reordering))
+    # The terms' size, which the value itself may not show at a perfect fit.
+    size = jnp.abs(before) + jnp.abs(scheme.value(weighted(matrix, scheme)))
+    return jnp.abs(after - before) <= tie_gap(size) * size
+
+
+def differentiable(matrix: Array, scheme: Scheme, found: Array) -> Array:
+    if len(found) == 1:
+        return found
+    searched = _searched(matrix, scheme)
+    return manifold.differentiable(scheme.value, searched, found, scheme.searches_obliquely)
+
+
+def completed(matrix: Array, scheme: Scheme, found: Array) -> Array:
+    """The rotation itself. Promax goes on from varimax, by regression on a power of its result."""
+    if scheme.criterion != "promax":
+        return found
+    matrix = _of_size_one(matrix)
+    rotated = dot(matrix, found)
+    rotated /= lax.stop_gradient(jnp.abs(rotated).max(0, keepdims=True))
+    ideal = jnp.sign(rotated) * jnp.abs(rotated) ** scheme.parameter
+    return manifold.with_unit_factors(dot(dual(matrix).T, ideal))
+
+
+def _searched(matrix: Array, scheme: Scheme) -> Array:
+    matrix = weighted(matrix, scheme)
+    ignores_unit = scheme.is_orthomax or scheme.criterion == "oblimin"
+    return _of_size_one(matrix) if ignores_unit and not scheme.kaiser else matrix
+
+
+def _of_size_one(matrix: Array) -> Array:
+    largest = lax.stop_gradient(jnp.abs(matrix).max())
+    return matrix / jnp.where(largest == 0, 1, largest)
