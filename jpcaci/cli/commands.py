@@ -6,7 +6,6 @@ from jpcaci.cli import diagnostics, intervals
 
 app = typer.Typer(
     help="How far to trust a principal component analysis.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )

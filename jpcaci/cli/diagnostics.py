@@ -12,15 +12,18 @@ from jpcaci.analysis.influence import rows
 from jpcaci.analysis.influence.summary import influence_summary
 from jpcaci.analysis.inputs import Floats
 from jpcaci.cli import options
-from jpcaci.cli.reading import Format, read_table
-from jpcaci.cli.writing import Destinations, show
+from jpcaci.cli.format import Format, reads_files
+from jpcaci.cli.reading import read_table
+from jpcaci.cli.writing import Destinations, note, show
 from jpcaci.core.row_influence import KINDS
 from jpcaci.core.statistics import NAMED
 
 _MOST_COLUMNS = 8
 
 
+@reads_files
 def influence(
+    form: Format,
     file: options.File,
     statistic: Annotated[str, Option(help=f"One of {', '.join(NAMED)}.")] = "eigenvalues",
     kind: Annotated[str, Option(help=f"One of {', '.join(KINDS)}.")] = "empirical",
@@ -36,20 +39,16 @@ def influence(
     top: options.Top = 20,
     output: options.Output = None,
     plot: options.Plot = None,
-    drop: options.Drop = None,
-    index: options.Index = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
 ) -> None:
     """Which rows move a statistic of the PCA most."""
     destinations = Destinations(output, plot).check(file)
     if summary and kind != "empirical":
         raise ValueError("--summary is of the empirical influence; leave out --kind.")
-    data, _ = read_table(file, Format(drop or (), index, header, decimal))
+    data, _ = read_table(file, form)
     if summary:
         sizes = influence_summary(data, statistic, components, standardize)
-        _show_largest(sizes.heading(), sizes.to_frame(), sizes.norm, top)
         destinations.save(sizes)
+        _show_largest(sizes.heading(), sizes.to_frame(), sizes.norm, top)
     else:
         result = rows.influence(data, statistic, kind, components, standardize)
         table = pd.DataFrame({"row": data.index, "norm": result.norm})
@@ -60,14 +59,16 @@ def influence(
                     for k, column in enumerate(result.values.T[:_MOST_COLUMNS])
                 }
             )
-        _show_largest(result.heading(), table, result.norm, top)
         destinations.save(result)
+        _show_largest(result.heading(), table, result.norm, top)
     if compare:
         comparison = rows.compare_influence(data, statistic, components, standardize)
         show(f"\n{comparison.heading()}", comparison.to_frame())
 
 
+@reads_files
 def clafic(
+    form: Format,
     file: options.File,
     label: Annotated[str, Option(help="The column of class labels, by name or number.")],
     components: Annotated[
@@ -91,16 +92,12 @@ def clafic(
     top: options.Top = 20,
     output: options.Output = None,
     plot: options.Plot = None,
-    drop: options.Drop = None,
-    index: options.Index = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
 ) -> None:
     """Fit a subspace classifier, and find the training rows that its mean margin hangs on."""
     destinations = Destinations(output, plot).check(file, test)
 
     def read(path: Path) -> tuple[pd.DataFrame, np.ndarray]:
-        data, texts = read_table(path, Format(drop or (), index, header, decimal), label)
+        data, texts = read_table(path, form, label)
         if absent := [each for each in keep or () if each not in texts]:
             raise ValueError(
                 f"--class {absent[0]}: no row of {path} has that label; use one "
@@ -112,32 +109,37 @@ def clafic(
 
     data, labels = read(file)
     held_out = read(test) if test else None
+    if held_out and set(data) < set(held_out[0]):
+        # Row numbers that go on from the training file's do not look like row numbers.
+        extra = held_out[0].columns.difference(data.columns)
+        note(f"Left out of {test}, as no training variable: {', '.join(extra)}.")
+        held_out = held_out[0].drop(columns=extra), held_out[1]
     model = fitting.clafic(data, labels, _dimensions(components), threshold, normalize)
-    show(model.heading(), model.to_frame())
-    print(
-        f"Accuracy: {model.accuracy(data, labels):.4f} on the training rows"
-        + (f", {model.accuracy(*held_out):.4f} on the test rows" if held_out else "")
+    accuracy = f"Accuracy: {model.accuracy(data, labels):.4f} on the training rows" + (
+        f", {model.accuracy(*held_out):.4f} on the test rows" if held_out else ""
     )
-
     result = model.influence(kind, score)
     table = result.to_frame().assign(
         label=labels, predicted=model.predict(data), margin=model.margins(score)
-    )
-    _show_largest(
-        f"\n{result.heading()}",
-        table[["row", "label", "predicted", "margin", "influence"]],
-        result.norm,
-        top,
     )
     if patterns:
         found = model.influence_patterns()
         groups = found.to_frame()
         table["group"] = groups["group"]
+    destinations.save(result, table)
+
+    show(model.heading(), model.to_frame())
+    _show_largest(
+        f"{accuracy}\n\n{result.heading()}",
+        table[["row", "label", "predicted", "margin", "influence"]],
+        result.norm,
+        top,
+    )
+    if patterns:
         show(
             f"\n{found.heading()}",
             groups.dropna(subset="group").sort_values("group", kind="stable"),
         )
-    destinations.save(result, table)
 
 
 def _dimensions(text: str | None) -> int | list[int] | str | None:

@@ -11,14 +11,17 @@ from jpcaci.analysis.coverage import CoverageStudy, coverage_study
 from jpcaci.analysis.intervals import DEFAULT_STATISTICS, confidence_intervals
 from jpcaci.analysis.populations import Population
 from jpcaci.cli import options
-from jpcaci.cli.reading import Format, read_covariance, read_table
+from jpcaci.cli.format import Format, reads_files
+from jpcaci.cli.reading import read_covariance, read_table
 from jpcaci.cli.writing import Destinations, show
 
 _STUDY_METHODS = ("normal", "normal_log", "normal_oracle", "percentile", "bca", "envelope")
 _STUDY_ROWS = 200
 
 
+@reads_files
 def ci(
+    form: Format,
     file: options.File,
     method: options.Methods = None,
     statistic: options.Statistics = None,
@@ -31,14 +34,10 @@ def ci(
     simultaneous: options.Simultaneous = False,
     output: options.Output = None,
     plot: options.Plot = None,
-    drop: options.Drop = None,
-    index: options.Index = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
 ) -> None:
     """Confidence intervals for the eigenvalues and eigenvectors of a data set."""
     destinations = Destinations(output, plot).check(file)
-    data, _ = read_table(file, Format(drop or (), index, header, decimal))
+    data, _ = read_table(file, form)
     result = confidence_intervals(
         data,
         statistic or DEFAULT_STATISTICS,
@@ -51,11 +50,13 @@ def ci(
         alternative=alternative,
         simultaneous=simultaneous,
     )
-    show(result.heading(), result.to_frame())
     destinations.save(result)
+    show(result.heading(), result.to_frame())
 
 
+@reads_files
 def coverage(
+    form: Format,
     data: Annotated[
         Path | None,
         Option(exists=True, dir_okay=False, help="Simulate from the rows of this file."),
@@ -86,10 +87,6 @@ def coverage(
     simultaneous: options.Simultaneous = False,
     output: options.Output = None,
     plot: options.Plot = None,
-    drop: options.Drop = None,
-    index: options.Index = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
 ) -> None:
     """How often the intervals hold the truth. By default, Matsushita's study, and `envelope`."""
     destinations = Destinations(output, plot).check(data, covariance)
@@ -99,11 +96,11 @@ def coverage(
         raise ValueError("--df belongs to the t population; add --population t.")
     rows = _STUDY_ROWS
     if data:
-        table, _ = read_table(data, Format(drop or (), index, header, decimal))
+        table, _ = read_table(data, form)
         source, rows = populations.empirical(table), len(table)
     else:
         source = (
-            populations.normal(read_covariance(covariance, decimal))
+            populations.normal(read_covariance(covariance, form))
             if covariance
             else populations.matsushita()
         )
@@ -121,8 +118,8 @@ def coverage(
         alternative=alternative,
         simultaneous=simultaneous,
     )
-    _show_study(study)
     destinations.save(study)
+    _show_study(study)
 
 
 def _reshaped(source: Population, shape: str | None, df: float) -> Population:

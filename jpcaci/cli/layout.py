@@ -1,121 +1,143 @@
-"""Find the table in a text file: its separator, its header and its rows."""
+"""Find the table in a text file, from its first and last lines."""
 
-import collections
-import csv
-import io
 import itertools
 import re
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-_SEPARATORS = ("\t", ";", "|", ",", " ")
-_LOOKS_NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+from jpcaci.cli.cells import is_missing, is_number
+from jpcaci.cli.format import Format
+from jpcaci.cli.lines import Line, filled, find_separator, next_block, read_lines, split, whole_rows
+from jpcaci.cli.writing import listed, note
 
-Line = tuple[int, list[str]]
+_HEAD_LINES = 200
+_TAIL_LINES = 20
+_DIGITS_AND_MARKS = re.compile(r"[\d.,]*\d")
 
 
 @dataclass(frozen=True)
-class Grid:
-    names: list[str]
-    """A column without a name has ""."""
-    columns: list[list[str]]
-    line_numbers: list[int]
+class Layout:
     separator: str
-    notes: list[str]
-    """What was passed over or assumed, for the user to see."""
+    names: list[str]
+    """Of the columns that hold anything. One without a name has ""."""
+    positions: list[int]
+    """Where those columns are among a line's cells."""
+    head: list[list[str]]
+    """The first rows, in those columns."""
+    blocks: Iterator[list[Line]]
+    """Every row, read on demand."""
+    skipped: list[int]
+    """The lines of text outside the table: complete once `blocks` is."""
+    assumes_no_header: bool
+
+    def title(self, j: int) -> str:
+        return f"Column {self.names[j] or j + 1!r}"
+
+    def report(self) -> None:
+        if self.skipped:
+            note(
+                f"Skipped text outside the table, on {listed(self.skipped)}; "
+                "--skip-lines says where the table starts."
+            )
+        if self.assumes_no_header:
+            note("The first line holds numbers, so it was read as data; --header makes it names.")
 
 
-def read_grid(path: Path, header: bool | None) -> Grid:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
-    separator = next((each for each in _SEPARATORS if _separates(text, each)), ",")
-    try:
-        lines = list(_lines(text, separator))
-    except csv.Error as error:
-        raise ValueError(
-            f"{path} is not a CSV file ({error}); check its quotation marks."
-        ) from None
-    if not lines:
-        raise ValueError(f"{path} is empty; give a file with a row for each observation.")
+def find_layout(path: Path, form: Format) -> Layout:
+    lines = itertools.islice(read_lines(path, form.encoding), form.skip_lines, None)
+    start = next_block(lines)
+    separator = form.separator or find_separator(start)
+    lines = whole_rows(itertools.chain(start, lines), separator)
+    start = next_block(lines)
+    head = [split(line, separator) for line in start[:_HEAD_LINES]]
+    if not head:
+        cause = "has nothing after --skip-lines" if form.skip_lines else "is empty"
+        raise ValueError(f"{path} {cause}; give a file with a row for each observation.")
 
-    width = collections.Counter(_filled(cells) for _, cells in lines[::-1]).most_common(1)[0][0]
-    first, last = 0, len(lines)
-    while (
-        first + 1 < last
-        and _is_remark(lines[first][1], width)
-        and not _is_short_header(lines[first][1], lines[first + 1][1], width)
-    ):
+    width = statistics.mode(map(filled, head[::-1]))
+    first = 0
+    while form.skip_lines is None and first + 1 < len(head) and _is_title(head[first:], width):
         first += 1
-    while (
-        last - 1 > first
-        and _filled(lines[last - 1][1]) == 1
-        and _is_remark(lines[last - 1][1], width)
-    ):
-        last -= 1
-    skipped = [str(number) for number, _ in lines[:first] + lines[last:]]
-    notes = [f"Skipped text outside the table, on line {', '.join(skipped)}."] * bool(skipped)
+    skipped = [number for number, _ in start[:first]]
 
-    lines = lines[first:last]
-    if not (_has_header(lines) if header is None else header):
-        notes += ["The first line holds numbers, so it was read as data."] * (header is None)
-        lines.insert(0, (0, [f"x{j + 1}" if cell else "" for j, cell in enumerate(lines[0][1])]))
-    if len(lines) < 2:
+    has_header = _has_header(head[first:], start[first][0]) if form.header is None else form.header
+    names, rows = head[first], head[first + has_header :]
+    blocks = _blocks(start[first + has_header :], lines, separator, width, skipped)
+    while rows and _is_footnote(rows[-1], width):
+        rows.pop()
+    if not rows:
         raise ValueError(f"{path} has a header and no rows; give a row for each observation.")
-    names, columns = _columns(lines[0][1], lines[1:])
-    return Grid(names, columns, [number for number, _ in lines[1:]], separator, notes)
 
-
-def _lines(text: str, separator: str) -> Iterator[Line]:
-    """The lines that hold anything, without their trailing empty cells."""
-    source = io.StringIO(text) if separator != " " else map(str.strip, text.split("\n"))
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield reader.line_num, cells
-
-
-def _separates(text: str, separator: str) -> bool:
-    widths = [
-        _filled(cells) for _, cells in itertools.islice(_lines(text[:100_000], separator), 200)
-    ]
-    return 2 * sum(width > 1 for width in widths) > len(widths)
-
-
-def _filled(cells: list[str]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _is_remark(cells: list[str], width: int) -> bool:
-    return _filled(cells) < width and not _all_numeric(cells)
-
-
-def _is_short_header(cells: list[str], following: list[str], width: int) -> bool:
-    """Headers often leave the first column, of row labels, without a name."""
-    return _filled(cells) == width - 1 and any(map(_LOOKS_NUMERIC.fullmatch, following))
-
-
-def _all_numeric(cells: list[str]) -> bool:
-    return all(_LOOKS_NUMERIC.fullmatch(cell) for cell in cells if cell)
-
-
-def _has_header(lines: list[Line]) -> bool:
-    (number, cells), following = lines[0], lines[min(1, len(lines) - 1)][1]
-    numbers = [cell.replace(",", ".") for cell in cells if _LOOKS_NUMERIC.fullmatch(cell)]
-    names_a_number = any(
-        name and not _LOOKS_NUMERIC.fullmatch(name) and _LOOKS_NUMERIC.fullmatch(below)
-        for name, below in zip(cells[::-1], following[::-1], strict=False)
+    usual = statistics.mode(map(_extent, rows))
+    if not has_header:
+        names = [""] * max(usual, _extent(names))
+    elif _extent(names) == usual - 1 and filled(names) < width:
+        names = ["", *names]  # R's write.table leaves out the cell above the row names
+    if has_header:
+        names = names[: _extent(names)]
+    rows = [cells + [""] * (len(names) - len(cells)) for cells in rows]
+    positions = [j for j, name in enumerate(names) if name or any(cells[j] for cells in rows)]
+    return Layout(
+        separator,
+        [names[j] if has_header else f"x{k + 1}" for k, j in enumerate(positions)],
+        positions,
+        [[cells[j] for j in positions] for cells in rows],
+        blocks,
+        skipped,
+        assumes_no_header=form.header is None and not has_header,
     )
+
+
+def _blocks(
+    block: list[Line], lines: Iterator[Line], separator: str, width: int, skipped: list[int]
+) -> Iterator[list[Line]]:
+    while following := next_block(lines):
+        if len(block) > _TAIL_LINES:
+            yield block[:-_TAIL_LINES]
+        block = block[-_TAIL_LINES:] + following
+    while block and _is_footnote(split(block[-1], separator), width):
+        skipped.append(block.pop()[0])
+    if block:
+        yield block
+
+
+def _extent(cells: list[str]) -> int:
+    """How many cells there are without the empty ones at the end."""
+    return next((j for j in range(len(cells), 0, -1) if cells[j - 1]), 0)
+
+
+def _looks_numeric(cell: str) -> bool:
+    return is_number(cell) or bool(_DIGITS_AND_MARKS.fullmatch(cell))
+
+
+def _is_title(rows: Sequence[list[str]], width: int) -> bool:
+    cells, following = rows[:2]
+    precedes_numbers = any(map(_looks_numeric, following))
+    # Headers often leave the first column, of row labels, without a name.
+    if filled(cells) >= width or (filled(cells) == width - 1 and precedes_numbers):
+        return False
+    return not precedes_numbers or not all(map(_looks_numeric, filter(None, cells)))
+
+
+def _is_footnote(cells: list[str], width: int) -> bool:
+    return filled(cells) == 1 < width and not any(map(_looks_numeric, cells))
+
+
+def _has_header(rows: list[list[str]], number: int) -> bool:
+    cells, following = rows[0], rows[min(1, len(rows) - 1)]
+    shift = _extent(following) == _extent(cells) + 1 and "" not in cells[: _extent(cells)]
+    if any(
+        not is_missing(name) and not _looks_numeric(name) and _looks_numeric(below)
+        for name, below in zip(cells, following[shift:], strict=False)
+    ):
+        return True
+    numbers = [cell.replace(",", ".") for cell in cells if _looks_numeric(cell)]
     # pandas names the columns of a bare array 0, 1, 2, ...
-    counts_columns = len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))
-    if not numbers or names_a_number or counts_columns:
+    if not numbers or (len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))):
         return True
     # Years and wavelengths make headers too, and they run in order.
     steps = pd.to_numeric(pd.Series(numbers), "coerce").diff()[1:]
@@ -124,18 +146,3 @@ def _has_header(lines: list[Line]) -> bool:
             f"Line {number} could be a header or a row of data; pass --header or --no-header."
         )
     return False
-
-
-def _columns(names: list[str], rows: list[Line]) -> tuple[list[str], list[list[str]]]:
-    usual = collections.Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
-    if len(names) == usual - 1 and names[0]:
-        names = ["", *names]
-    for number, cells in rows:
-        if len(cells) > len(names):
-            raise ValueError(
-                f"Line {number} has {len(cells)} values, and the header has {len(names)} names; "
-                "name every column, and quote values that hold the separator."
-            )
-    columns = itertools.zip_longest(names, *(cells for _, cells in rows), fillvalue="")
-    kept = [column for column in columns if any(column)]
-    return [column[0] for column in kept], [list(column[1:]) for column in kept]

@@ -8,8 +8,6 @@ from typer import Argument, Option
 from jpcaci.core.methods import METHODS
 from jpcaci.core.statistics import NAMED
 
-_READING = "Reading the file"
-
 File = Annotated[
     Path, Argument(exists=True, dir_okay=False, help="A CSV file with a row for each observation.")
 ]
@@ -43,27 +41,4 @@ Plot = Annotated[
     Option(
         "--plot", dir_okay=False, writable=True, help="Draw a figure to this PNG, PDF or SVG file."
     ),
-]
-
-Drop = Annotated[
-    list[str] | None,
-    Option(
-        "--drop",
-        help="Repeatable: leave out this column, by name or number.",
-        rich_help_panel=_READING,
-    ),
-]
-Index = Annotated[
-    str | None, Option("--index", help="The column that names the rows.", rich_help_panel=_READING)
-]
-Header = Annotated[
-    bool | None,
-    Option(
-        "--header/--no-header",
-        help="Whether the first line names the columns.",
-        rich_help_panel=_READING,
-    ),
-]
-Decimal = Annotated[
-    str | None, Option("--decimal", help="The decimal mark, . or ,", rich_help_panel=_READING)
 ]

@@ -1,168 +1,133 @@
 """A user's file as a table of numbers, or a message that names the line and the remedy."""
 
+import itertools
 import re
-import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from jpcaci.analysis.inputs import Floats
-from jpcaci.cli.layout import Grid, read_grid
+from jpcaci.cli import columns
+from jpcaci.cli.body import Body, read_body
+from jpcaci.cli.cells import is_number
+from jpcaci.cli.format import Format
+from jpcaci.cli.layout import Layout, find_layout
+from jpcaci.cli.writing import listed, note
 
-_MISSING = re.compile(r"|na|n/a|#n/a|nan|null|none|\?|-|\.", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?([1-9]\d{{0,2}}([{group} '\xa0\u202f]\d{{3}})+|\d+|(?=[{mark}]\d))"
-        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
-    )
-    for mark, group in (".,", ",.")
-}
-
-
-@dataclass(frozen=True)
-class Format:
-    """How to read a file; None leaves it to be worked out."""
-
-    drop: Sequence[str] = ()
-    index: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
 
 
 def read_table(
     path: Path, form: Format, label: str | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The numeric columns, with rows counted from 1 unless they have names, and `label`'s texts."""
-    if form.decimal not in (None, *_NUMBER):
-        raise ValueError(f"--decimal {form.decimal} is unknown; use . or ,")
-    grid = read_grid(path, form.header)
-    for note in grid.notes:
-        print(f"Note: {note}", file=sys.stderr)
+    """The variables, with rows counted from 1 unless they have names, and `label`'s texts."""
+    layout = find_layout(path, form)
+    label_at = None if label is None else columns.find(layout.names, label, "--label")
+    index_at = None if form.index is None else columns.find(layout.names, form.index, "--index")
+    given = [j for j in (label_at, index_at) if j is not None]
+    used = _chosen(layout, form, given)
+    named = list(itertools.takewhile(lambda j: columns.holds_names(layout, j), used[:-1]))
+    named = [] if form.columns else named
+    body = read_body(layout, used[len(named) :], [*given, *named], form)
 
-    label_at = None if label is None else _find(grid, label, "--label")
-    index_at = _find(grid, form.index, "--index") if form.index is not None else None
-    apart = {label_at, index_at, *(_find(grid, name, "--drop") for name in form.drop)}
-    if index_at is None and 0 not in apart and not grid.names[0]:
-        index_at = _checked_row_names(grid)
-    used = [j for j in range(len(grid.names)) if j not in apart and j != index_at]
-    if not used:
-        raise ValueError(f"{path} has no column of numbers left; drop fewer columns.")
-
-    index = (
-        pd.RangeIndex(1, len(grid.line_numbers) + 1)
-        if index_at is None
-        else pd.Index(grid.columns[index_at])
-    )
+    row_names = {} if form.columns else _row_names(layout, body, used, named)
+    values, used = body.values[:, len(row_names) - len(named) :], used[len(row_names) :]
+    index = next(reversed(row_names.values()), pd.RangeIndex(1, len(values) + 1))
+    if index_at is not None:
+        index = pd.Index(body.texts[index_at])
     if _SUMMARY_ROW.fullmatch(str(index[-1])):
         raise ValueError(
-            f"Line {grid.line_numbers[-1]} is a summary "
+            f"Line {body.line_numbers[-1]} is a summary "
             f"({index[-1]!r}), not an observation; remove it."
         )
-    labels = [] if label_at is None else grid.columns[label_at]
-    if "" in labels:
-        raise ValueError(
-            f"Line {grid.line_numbers[labels.index('')]} has no label; remove the row or label it."
-        )
-    names = [grid.names[j] or f"x{j + 1}" for j in used]
-    return pd.DataFrame(_numbers(grid, used, form.decimal), index, names), labels
+    table = pd.DataFrame(values, index, _variable_names(layout, used), copy=False)
+    labels = None if label_at is None else body.texts[label_at]
+    complete = _complete_rows(body, labels, form)
 
-
-def read_covariance(path: Path, decimal: str | None) -> pd.DataFrame:
-    """A square matrix. Its shape shows whether it has a header, and a column of names."""
-    has_header = len((grid := read_grid(path, header=True)).line_numbers) >= _numeric_width(grid)
-    grid = read_grid(path, has_header)
-    has_names = len(grid.names) == len(grid.line_numbers) + 1
-    return read_table(
-        path, Format(index=grid.names[0] if has_names else None, header=has_header, decimal=decimal)
-    )[0]
-
-
-def _numeric_width(grid: Grid) -> int:
-    return sum(
-        bool(name) and _is_number(column[0])
-        for name, column in zip(grid.names, grid.columns, strict=True)
-    )
-
-
-def _is_number(cell: str) -> bool:
-    return any(np.isfinite(_parse(cell, mark)) for mark in _NUMBER)
-
-
-def _find(grid: Grid, name: str, option: str) -> int:
-    """A column by its name, or else by its number from 1."""
-    if grid.names.count(name) > 1:
-        raise ValueError(
-            f"{option} {name}: several columns have that name; give its number instead."
-        )
-    if name in grid.names:
-        return grid.names.index(name)
-    if (folded := [each.casefold() for each in grid.names]).count(name.casefold()) == 1:
-        return folded.index(name.casefold())
-    if name.isdecimal() and 1 <= int(name) <= len(grid.names):
-        return int(name) - 1
-    columns = ", ".join(each or f"{j + 1} (unnamed)" for j, each in enumerate(grid.names))
-    raise ValueError(
-        f"{option} {name}: there is no such column. Give a name or a number among: {columns}."
-    )
-
-
-def _checked_row_names(grid: Grid) -> int:
-    """An unnamed first column holds row names, as R and pandas write them, unless it is data."""
-    cells = grid.columns[0]
-    is_counting = all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
-    if not is_counting and all(map(_is_number, cells)):
-        raise ValueError(
-            "The first column holds numbers but has no name; name it, "
-            "or pass --index 1 or --drop 1."
-        )
-    return 0
-
-
-def _numbers(grid: Grid, used: list[int], decimal: str | None) -> Floats:
-    columns = [grid.columns[j] for j in used]
-    if decimal != "," and grid.separator != ";":
-        try:
-            values = np.array(columns, np.float64).T
-            if np.isfinite(values).all():
-                return values
-        except ValueError:
-            pass  # the slow way finds the style, or the cell at fault
-
-    readings = {
-        mark: np.array([[_parse(cell, mark) for cell in column] for column in columns]).T
-        for mark in decimal or ".,"
-    }
-    best, *other = sorted(
-        readings.values(), key=lambda values: np.count_nonzero(~np.isfinite(values))
-    )
-    if not np.isfinite(best).all():
-        faults = np.argwhere(~np.isfinite(best))
-        # Text says more about the cause than the empty cells beside it.
-        row, j = min(faults[: len(used)], key=lambda at: (at[0], not columns[at[1]][at[0]]))
-        place = f"Column {grid.names[used[j]] or used[j] + 1!r}, line {grid.line_numbers[row]}"
-        if _MISSING.fullmatch(cell := columns[j][row]):
-            raise ValueError(
-                f"{place}: the value is missing; fill it in, remove the row, or --drop the column."
+    layout.report()
+    for j in row_names:
+        if layout.names[j]:
+            note(
+                f"{layout.title(j)} was taken as row labels, not as a variable; "
+                + ("--index says so outright." if j in named else _how_to_keep(layout, j))
             )
-        raise ValueError(
-            f"{place}: {cell!r} is not a finite number. Correct it, or leave "
-            "the column out with --drop or --index."
+    if not complete.all():
+        left_out = body.line_numbers[~complete].tolist()
+        note(
+            f"Left out {len(left_out):,} of {len(table):,} rows for missing cells, "
+            f"on {listed(left_out)}."
         )
-    if other and np.isfinite(other[0]).all() and (other[0] != best).any():
-        row, j = np.argwhere(other[0] != best)[0]
-        raise ValueError(
-            f"Line {grid.line_numbers[row]}: {columns[j][row]!r} could be {best[row, j]:g} or "
-            f"{other[0][row, j]:g}; pass --decimal . or --decimal ,"
-        )
-    return best
+        table = table[complete]
+    return table, [] if labels is None else labels[complete].tolist()
 
 
-def _parse(cell: str, mark: str) -> float:
-    cell = cell.replace("−", "-")
-    if not _NUMBER[mark].fullmatch(cell):
-        return np.nan
-    return float(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(",", "."))
+def read_covariance(path: Path, form: Format) -> pd.DataFrame:
+    """A square matrix. Its shape shows whether it has a header, and a column of names."""
+    if form.drop_incomplete:
+        raise ValueError("--drop-incomplete is for rows of data; a covariance needs every cell.")
+    layout = find_layout(path, replace(form, header=form.header is not False))
+    size = sum(map(len, layout.blocks))
+    if form.header is None:
+        first_row = zip(layout.names, layout.head[0], strict=True)
+        has_header = size >= sum(bool(name) and is_number(cell) for name, cell in first_row)
+        # Variables that are numbered make a header, and a column, of the same numbers.
+        has_header |= not is_number(layout.names[0]) and layout.names[1:2] == layout.head[0][:1]
+        form, size = replace(form, header=has_header), size + (not has_header)
+
+    layout = find_layout(path, form)
+    names_at = [0] * (len(layout.names) == size + 1)
+    if form.index is not None:
+        names_at = [columns.find(layout.names, form.index, "--index")]
+    used = _chosen(layout, form, names_at)
+    values = read_body(layout, used, [], form).values
+    layout.report()
+    variables = [j for j in range(len(layout.names)) if j not in names_at]
+    if len(variables) == len(values):  # a variable that is left out takes its row with it
+        values = values[np.searchsorted(variables, used)]
+    return pd.DataFrame(values, columns=_variable_names(layout, used))
+
+
+def _chosen(layout: Layout, form: Format, given: list[int]) -> list[int]:
+    wanted = columns.find_all(layout.names, form.columns, "--columns") or range(len(layout.names))
+    apart = {*given, *columns.find_all(layout.names, form.drop, "--drop")}
+    if not (used := [j for j in wanted if j not in apart]):
+        raise ValueError("No column of numbers is left; drop fewer columns, or check --separator.")
+    return used
+
+
+def _variable_names(layout: Layout, used: list[int]) -> list[str]:
+    return [layout.names[j] or f"x{j + 1}" for j in used]
+
+
+def _row_names(
+    layout: Layout, body: Body, used: list[int], named: list[int]
+) -> dict[int, pd.Index]:
+    """The columns at the left that label the rows. A file gains one each time it is saved again."""
+    found = {}
+    for j in named:
+        columns.check_names(layout, j, body.texts[j])
+        found[j] = pd.Index(body.texts[j])
+    for j, values in zip(used[len(named) : -1], body.values.T, strict=False):
+        if not columns.numbers_rows(layout, j, values):
+            break
+        found[j] = pd.Index(values.astype(np.int64))
+    return found
+
+
+def _how_to_keep(layout: Layout, j: int) -> str:
+    return f"to analyse it, pass --columns {j + 1}-{len(layout.names)}."
+
+
+def _complete_rows(body: Body, labels: np.ndarray | None, form: Format) -> np.ndarray:
+    complete = ~np.isnan(body.values).any(1)
+    if labels is not None:
+        complete &= labels != ""
+    if not complete.all() and not form.drop_incomplete:
+        raise ValueError(
+            f"Line {body.line_numbers[complete.argmin()]} has no label; label it, "
+            "or pass --drop-incomplete to leave out such rows."
+        )
+    if not complete.any():
+        raise ValueError("Every row has a missing cell; --drop the columns that are most empty.")
+    return complete

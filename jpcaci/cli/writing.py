@@ -1,6 +1,10 @@
 """Tables to the terminal and to files."""
 
 import importlib.util
+import itertools
+import os
+import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,12 +12,26 @@ from typing import Any
 import pandas as pd
 
 from jpcaci.analysis.tables import printable, render
+from jpcaci.runner.files import is_stream, replaced
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
+_SIGNED = re.compile(r"[-+](\d+\.?\d*|\.\d+)")
+_STANDARD_OUTPUT = Path("/dev/stdout")
+_LINES_LISTED = 10
 
 
 def show(heading: str, table: pd.DataFrame, hidden: int = 0) -> None:
-    print(*map(printable, heading.split("\n")), render(table, hidden), sep="\n")
+    print(*map(printable, heading.split("\n")), render(table, hidden), sep="\n", flush=True)
+
+
+def note(text: str) -> None:
+    print(f"Note: {printable(text)}", file=sys.stderr)
+
+
+def listed(line_numbers: list[int]) -> str:
+    shown, more = sorted(line_numbers)[:_LINES_LISTED], len(line_numbers) - _LINES_LISTED
+    noun = "line" if len(shown) == 1 else "lines"
+    return f"{noun} {', '.join(map(str, shown))}" + f" and {more:,} more" * (more > 0)
 
 
 @dataclass(frozen=True)
@@ -27,13 +45,16 @@ class Destinations:
         for option, path in (("--output", self.table), ("--plot", self.plot)):
             if path is None:
                 continue
-            if not path.parent.is_dir():
+            folder = Path(os.path.realpath(path)).parent
+            if not folder.is_dir():
                 raise ValueError(
-                    f"{option} {path}: the folder {path.parent} does not exist; create it first."
+                    f"{option} {path}: the folder {folder} does not exist; create it first."
                 )
+            if not is_stream(path) and not os.access(folder, os.W_OK):
+                raise ValueError(f"{option} {path}: {folder} is read-only; choose another folder.")
             if path.exists() and any(source and path.samefile(source) for source in sources):
                 raise ValueError(f"{option} {path} would overwrite the input; choose another name.")
-        if self.plot and self.plot == self.table:
+        if self.plot and self.table and os.path.realpath(self.plot) == os.path.realpath(self.table):
             raise ValueError("--output and --plot name the same file; choose two names.")
         if self.plot and self.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise ValueError(f"--plot {self.plot}: use a name that ends in .png, .pdf or .svg.")
@@ -42,26 +63,31 @@ class Destinations:
         return self
 
     def save(self, result: Any, table: pd.DataFrame | None = None) -> None:
+        """Call this before printing, so that a closed pipe loses no file."""
         if self.table:
-            table = result.to_frame() if table is None else table
-            texts = {
-                name: column.map(_as_text)
-                for name, column in table.items()
-                if column.dtype.kind == "O"
-            }
-            table.assign(**texts).to_csv(self.table, index=False)
+            _write_csv(result.to_frame() if table is None else table, self.table)
         if self.plot:
             from jpcaci.plot import figure
 
-            figure(result).savefig(self.plot, dpi=150)
+            with replaced(self.plot) as draft, draft.open("wb") as file:
+                figure(result).savefig(file, format=self.plot.suffix[1:].lower(), dpi=150)
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    texts = {name: column for name, column in table.items() if column.dtype.kind == "O"}
+    cells = itertools.chain(table.columns, *(column.unique() for column in texts.values()))
+    # Excel needs a byte-order mark to see UTF-8; other programs are better off without one.
+    encoding = "utf-8" if all(str(cell).isascii() for cell in cells) else "utf-8-sig"
+    table = table.assign(**{name: column.map(_as_text) for name, column in texts.items()})
+    table = table.rename(columns=_as_text)
+    if path == _STANDARD_OUTPUT:  # opened anew, a redirected one would be printed over
+        table.to_csv(sys.stdout, index=False, lineterminator="\n")
+        return
+    with replaced(path) as draft:
+        table.to_csv(draft, index=False, encoding=encoding)
 
 
 def _as_text(value: Any) -> Any:
     """Keep a spreadsheet from running a name as a formula. A label such as -1 is only a number."""
-    if (
-        isinstance(value, str)
-        and value.startswith(_FORMULA_STARTS)
-        and not value[1:].replace(".", "", 1).isdecimal()
-    ):
-        return f"'{value}"
-    return value
+    is_formula = isinstance(value, str) and _FORMULA.match(value) and not _SIGNED.fullmatch(value)
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,79 @@
+"""The options that say how to read a file, declared once for every command."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from jpcaci.cli.cells import MARKS
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _option(*names: str, **settings: Any) -> Any:
+    return Option(*names, rich_help_panel="Reading the file", **settings)
+
+
+@dataclass
+class Format:
+    """How to read a file; None leaves it to be worked out."""
+
+    columns: Annotated[
+        list[str] | None,
+        _option("--columns", "--column", help="Repeatable: use only these, as a,b or 2-5."),
+    ] = None
+    drop: Annotated[
+        list[str] | None, _option(help="Repeatable: leave out these columns, by name or number.")
+    ] = None
+    index: Annotated[str | None, _option(help="The column that names the rows.")] = None
+    drop_incomplete: Annotated[
+        bool, _option("--drop-incomplete", help="Leave out the rows that have missing cells.")
+    ] = False
+    header: Annotated[
+        bool | None,
+        _option("--header/--no-header", help="Whether the first line names the columns."),
+    ] = None
+    skip_lines: Annotated[
+        int | None, _option(min=0, help="The table starts after this many lines.")
+    ] = None
+    separator: Annotated[
+        str | None, _option(help="The character between cells, or tab or space.")
+    ] = None
+    decimal: Annotated[str | None, _option(help="The decimal mark, . or ,")] = None
+    encoding: Annotated[str, _option(help="Such as cp1252, shift_jis or utf-16.")] = "utf-8"
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *MARKS):
+            raise ValueError(f"--decimal {self.decimal} is unknown; use . or ,")
+        if self.separator is not None:
+            self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(self.separator) != 1 or self.separator in '"\r\n':
+                raise ValueError(
+                    f"--separator {self.separator} is impossible; use a character such as ';', "
+                    "or tab or space."
+                )
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"--encoding {self.encoding} is unknown; use a name such as cp1252 or utf-16."
+            ) from None
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives `command` an option for each field of `Format`, and passes them as its `form`."""
+    own = inspect.signature(command).parameters
+    added = inspect.signature(Format).parameters
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        form = Format(**{name: options.pop(name) for name in added})
+        command(form=form, **options)
+
+    parameters = [each for each in (*own.values(), *added.values()) if each.name != "form"]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
