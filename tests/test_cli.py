@@ -9,6 +9,8 @@ import reference
 from typer.testing import CliRunner
 
 import jpcaci
+from jpcaci import cli
+from jpcaci.cli import intervals
 from jpcaci.cli.commands import app
 from jpcaci.plot import figure
 
@@ -165,3 +167,54 @@ def test_the_process_reports_an_error_in_one_line_and_loses_nothing(saved, tmp_p
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "would overwrite the input" in done.stderr
     assert path.read_text() == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["c1"], "No such command"),
+        (["ci"], "Missing argument"),
+        (["ci", "absent\n.csv"], "does not exist"),
+        (["coverage", "--n", "many"], "--n"),
+        (["coverage", "--encoding", "klingon"], "--encoding klingon is unknown"),
+        (["coverage", "--separator", "::"], "--separator :: is impossible"),
+    ],
+)
+def test_usage_errors_are_one_line(capsys, arguments, message):
+    assert cli.run(arguments) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+@pytest.mark.parametrize(
+    ("failure", "status", "message"),
+    [
+        (MemoryError(), 2, "Error: Out of memory"),
+        (RuntimeError("two\nlines"), 2, "Error: Unexpected RuntimeError"),
+        (KeyboardInterrupt(), 130, ""),
+    ],
+)
+def test_no_failure_ends_in_a_traceback(monkeypatch, capsys, failure, status, message):
+    def fail(*_, **__):
+        raise failure
+
+    monkeypatch.setattr(intervals, "coverage_study", fail)
+    assert cli.run(["coverage"]) == status
+    printed = capsys.readouterr().err
+    assert printed.startswith(message)
+    assert printed.count("\n") == bool(message)
+
+
+def test_a_closed_pipe_ends_quietly_and_loses_no_file(saved, tmp_path):
+    command = [sys.executable, "-m", "jpcaci", "influence", saved(CLEAN), "--kind", "closed_form"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [*command, "--output", tmp_path / "out.csv"],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
+    )
+    os.close(writer)
+    assert not done.stderr
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 3 * 2

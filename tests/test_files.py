@@ -43,6 +43,10 @@ def saved(tmp_path):
         "a,b,c\nx,1.5,-20,3000.25\ny,4,5.125,6\nz,7,8,-0.9\n",
         CLEAN.replace("a,b,c", "0,1,2"),
         CLEAN.replace("a,b,c\n", ""),
+        CLEAN.replace("\n", "\r"),
+        "," + CLEAN.replace("\n", "\n,"),
+        "2024\nsep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("a,b,c", '"身長\n(cm)",größe,"وزن, kg"').replace("1.5", "１．５"),
     ],
 )
 def test_files_as_people_save_them(saved, text):
@@ -66,6 +70,16 @@ def test_a_labelled_file_without_a_header_loses_no_row(saved):
         ("a,b\n1.5,2,3\n2.5,4,5\n", "first column holds numbers but has no name"),
         ("a,b\n", "no rows"),
         ("", "is empty"),
+        (CLEAN.replace("5.125", "NA"), "--drop-incomplete"),
+        (CLEAN.replace("5.125", "5_125"), "'5_125' is not a finite number"),
+        (CLEAN.replace("5.125", '"5.125'), "Line 3 has a quotation mark"),
+        (CLEAN.replace("5.125", '"5,12"'), "--decimal"),
+        ("Marks, spring\na,b\n1,2\n4,3\n", "pass --skip-lines 1"),
+        (",a,b\n,cm,-\nx,1,2\ny,4,3\nz,4,5\n", "Line 2 holds no numbers"),
+        ("kind,a,b\nx,1,2\nx,4,3\n", "Column 'kind' holds text that repeats"),
+        ("mass,a,b\n5 kg,1,2\n6 kg,4,3\n", "'5 kg' is not a finite number"),
+        ("PK\x03\x04\x14\x00", "Excel workbook"),
+        ("\x7fELF\x00\x00", "binary file"),
     ],
 )
 def test_doubtful_files_name_the_cause(saved, text, message):
@@ -73,9 +87,121 @@ def test_doubtful_files_name_the_cause(saved, text, message):
         read_table(saved(text), Format())
 
 
-def test_another_encoding_is_refused(saved):
-    with pytest.raises(ValueError, match="UTF-8"):
-        read_table(saved(CLEAN, "utf-16"), Format())
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "shift_jis"])
+def test_another_encoding_needs_its_option(saved, encoding):
+    path = saved(CLEAN.replace("a", "°C"), encoding)
+    with pytest.raises(ValueError, match=r"not UTF-8 text.*--encoding"):
+        read_table(path, Format())
+    assert list(read_table(path, Format(encoding=encoding))[0]) == ["°C", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (CLEAN.replace(",", ":"), {"separator": ":"}),
+        (CLEAN.replace(",", "\t"), {"separator": "tab"}),
+        (f'Marks, spring, "2024\n\n{CLEAN}', {"skip_lines": 1}),
+        (CLEAN.replace("\n", ",text\n"), {"columns": ["a,B", "3"]}),
+        (CLEAN.replace("\n", ",text\n"), {"columns": ["1-4"], "drop": ["text"]}),
+        (CLEAN + "1,,3\n?,2,3\n1,2\n", {"drop_incomplete": True}),
+    ],
+)
+def test_options_settle_the_reading(saved, text, options):
+    np.testing.assert_array_equal(read_table(saved(text), Format(**options))[0], VALUES)
+
+
+def test_incomplete_rows_are_listed_and_the_others_keep_their_numbers(saved, capsys):
+    text = "a,b,kind\n5,2,x\n\n3,NA,y\n4,1,\n2,6,y\n"
+    data, labels = read_table(saved(text), Format(drop_incomplete=True), "kind")
+    assert (list(data.index), labels) == ([1, 4], ["x", "y"])
+    assert "2 of 4 rows for missing cells, on lines 4, 5." in capsys.readouterr().err
+
+
+def test_a_first_row_with_a_missing_cell_is_not_a_header(saved):
+    with pytest.raises(ValueError, match="line 1: the value is missing"):
+        read_table(saved("5,NA,1,3\n4,2,6,1\n"), Format())
+
+
+def with_columns(header, *cells):
+    return "".join(
+        f"{first},{rest}\n" for first, rest in zip([header, *cells], CLEAN.split(), strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        *(
+            (with_columns(name, 7, 2, 5), "725")
+            for name in ("Unnamed: 0", "X", "...1", "index", "ID", "No.", "#", "row", "pupil_id")
+        ),
+        (with_columns("anything", 1, 2, 3), "123"),
+        (with_columns("anything", 0, 1, 2), "012"),
+        (with_columns("name\x1b", "x", "y", "z"), "xyz"),
+        (with_columns(",Unnamed: 0", "0,7", "1,2", "2,5"), None),
+        (with_columns("id,name", "7,x", "2,y", "5,z"), "xyz"),
+        ("a,b,c,id\n1.5,-20,3000.25,7\n4,5.125,6,2\n7,8,-0.9,5\n", "725"),
+    ],
+)
+def test_named_row_labels_are_no_variables_and_get_a_note(saved, capsys, text, names):
+    data, _ = read_table(saved(text), Format())
+    np.testing.assert_array_equal(data, VALUES)
+    assert names is None or list(data.index) == list(names)
+    notes = capsys.readouterr().err
+    assert "taken as row labels" in notes
+    assert "\x1b" not in notes
+
+
+def test_r_write_table(saved, capsys):
+    data, _ = read_table(saved('"a" "b"\n"1" 5 2\n"2" 3 4.5\n'), Format())
+    assert data.to_dict("list") == {"a": [5, 3], "b": [2, 4.5]}
+    assert not capsys.readouterr().err
+
+
+def test_real_variables_at_the_left_are_kept(saved, capsys):
+    years = pd.DataFrame({"year": range(2001, 2009), "a": 1.5, "b": 2}).to_csv(index=False)
+    assert list(read_table(saved(years), Format())[0]) == ["year", "a", "b"]
+    assert "'year' runs in order" in capsys.readouterr().err
+    assert list(read_table(saved("X,Y\n3,1\n5,2\n9,7\n"), Format())[0]) == ["X", "Y"]
+    doses = saved(with_columns("dose", 1, 2, 3))
+    assert list(read_table(doses, Format(columns=["dose", "2-3"]))[0]) == ["dose", "a", "b"]
+
+
+def test_a_total_is_refused_even_if_its_column_is_not_read(saved):
+    with pytest.raises(ValueError, match="Line 4 is a summary"):
+        read_table(saved(with_columns("name", "x", "y", "Total")), Format(columns=["a,b"]))
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [",.", ",,", ";,", "\t.", " ."])
+@pytest.mark.parametrize("in_bulk", [True, False])
+def test_long_files_are_read_exactly_either_way(saved, monkeypatch, separator, decimal, in_bulk):
+    monkeypatch.setattr(lines, "_BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(body, "_cell_by_cell" if in_bulk else "_in_bulk", lambda *_: None)
+    random = np.random.default_rng(0)
+    values = random.normal(size=(150, 3)) * 10.0 ** random.integers(-30, 30, (150, 3))
+    names = [f'a.{i},\nb"' for i in range(150)]
+    text = pd.DataFrame(values, names, list("abc")).to_csv(sep=separator, decimal=decimal)
+    if separator == " ":
+        text = text.lstrip()
+    data, _ = read_table(saved(text + "\nEnd\n"), Format())
+    np.testing.assert_array_equal(data, values)
+    assert list(data.index) == names
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [("1.234;2", "Line 102: '1.234' could be"), ("1;2;3", "Line 102 has 3 values")],
+)
+def test_doubts_far_down_a_file_are_found(saved, monkeypatch, last, message):
+    monkeypatch.setattr(lines, "_BLOCK_CHARACTERS", 1)
+    with pytest.raises(ValueError, match=message):
+        read_table(saved("a;b\n" + "5;6\n" * 100 + last), Format())
+
+
+def test_uci_segmentation(reference_data):
+    for name, n in (("segmentation.data", 210), ("segmentation.test", 2100)):
+        assert read_table(reference_data / name, Format())[0].shape == (n, 19)
+        assert len(set(read_table(reference_data / name, Format(), "1")[1])) == 7
 
 
 @pytest.mark.parametrize(
@@ -92,3 +218,46 @@ def test_covariance_files(saved, text):
     np.testing.assert_array_equal(read_covariance(saved(text), Format()), [[4, 1], [1, 2]])
 
 
+def test_a_variable_left_out_of_a_covariance_takes_its_row(saved):
+    path = saved("x:y:z\n:ä:b:c\nä:4:9:1\nb:9:9:9\nc:1:9:2\n", "cp1252")
+    form = Format(drop=["b"], skip_lines=1, separator=":", encoding="cp1252")
+    assert read_covariance(path, form).to_dict("list") == {"ä": [4, 1], "c": [1, 2]}
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(saved, tmp_path):
+    def interrupted(path):
+        with replaced(path) as draft:
+            draft.write_text("half")
+            raise KeyboardInterrupt
+
+    path = saved("old")
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_replacing_keeps_links_and_modes(saved, tmp_path):
+    target, link, new = saved("old"), tmp_path / "link.csv", tmp_path / "new.csv"
+    usual = target.stat().st_mode
+    target.chmod(0o640)
+    link.symlink_to(target)
+    for path in (link, new):
+        with replaced(path) as draft:
+            assert (draft.parent, draft.suffix) == (tmp_path, ".csv")
+            draft.write_text("new")
+    assert (link.is_symlink(), target.read_text()) == (True, "new")
+    assert (stat.S_IMODE(target.stat().st_mode), new.stat().st_mode) == (0o640, usual)
+
+
+def test_a_pipe_is_written_to_directly(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        Destinations(pipe, None).check().save(None, pd.DataFrame({"a": [1]}))
+        assert reader.read() == "a\n1\n"
+
+
+def test_a_csv_holds_no_formula_and_opens_as_unicode(tmp_path):
+    path = tmp_path / "out.csv"
+    Destinations(path, None).save(None, pd.DataFrame({"@a": ["  =1+1", "-1", "-x", "身長"]}))
+    assert pd.read_csv(path).to_dict("list") == {"'@a": ["'  =1+1", "-1", "'-x", "身長"]}
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")

@@ -25,11 +25,13 @@ class Body:
     """NaN where a cell is missing, which only --drop-incomplete lets pass."""
     texts: dict[int, NDArray[np.object_]]
     line_numbers: NDArray[np.int64]
+    last_row: list[str]
 
 
 def read_body(layout: Layout, numeric: list[int], textual: list[int], form: Format) -> Body:
     numbers_at, texts_at = ([layout.positions[j] for j in each] for each in (numeric, textual))
-    mark, parts = form.decimal, []
+    mark = form.decimal
+    parts: list[tuple[Floats, NDArray[np.object_], list[int]]] = []
     for block in layout.blocks:
         mark = mark or _mark_of(block, layout.separator, numbers_at)
         request = (block, layout, numbers_at, texts_at, mark or ".")
@@ -38,12 +40,13 @@ def read_body(layout: Layout, numeric: list[int], textual: list[int], form: Form
         if faults.any():
             row = faults.any(1).argmax()
             # Text says more about the cause than the empty cells beside it.
-            at = np.isinf(values[row]).argmax() if np.isinf(values[row]).any() else None
-            j = numeric[faults[row].argmax() if at is None else at]
+            j = numeric[(faults[row] * (1 + np.isinf(values[row]))).argmax()]
             raise ValueError(_fault(layout, block[row], j, mark, not parts and not row))
         parts.append((values, texts, [line_number for line_number, _ in block]))
     values, texts, line_numbers = map(np.concatenate, zip(*parts, strict=True))
-    return Body(values, dict(zip(textual, texts.T, strict=True)), line_numbers)
+    cells = _padded(block[-1], layout)
+    last_row = [cells[at] for at in layout.positions]
+    return Body(values, dict(zip(textual, texts.T, strict=True)), line_numbers, last_row)
 
 
 def _mark_of(block: list[Line], separator: str, numbers_at: list[int]) -> str | None:
@@ -122,6 +125,11 @@ def _padded(line: Line, layout: Layout) -> list[str]:
 def _fault(layout: Layout, line: Line, j: int, mark: str | None, is_first: bool) -> str:
     cells = _padded(line, layout)
     cell, place = cells[layout.positions[j]], f"{layout.title(j)}, line {line[0]}"
+    if is_first and not any(map(is_number, cells)):
+        return (
+            f"Line {line[0]} holds no numbers. If it is the header, pass --skip-lines "
+            f"{line[0] - 1}; if it gives units, remove it; otherwise check --separator."
+        )
     if math.isnan(number(cell, mark or ".")):
         return (
             f"{place}: the value is missing; fill it in, pass --drop-incomplete to leave out "
@@ -132,10 +140,7 @@ def _fault(layout: Layout, line: Line, j: int, mark: str | None, is_first: bool)
             f"{place}: {cell!r} does not have the decimal mark {mark!r}; correct it, or pass "
             "--decimal with the right mark."
         )
-    place += f": {cell[:60]!r} is not a finite number"
-    if is_first and not any(map(is_number, cells)):
-        return (
-            f"{place}, nor is any cell of that line. If it is the header, pass --skip-lines "
-            f"{line[0] - 1}; otherwise remove it, or check --separator."
-        )
-    return f"{place}. Correct it, or leave the column out with --drop or --index."
+    return (
+        f"{place}: {cell[:60]!r} is not a finite number. Correct it, or leave the column out "
+        "with --drop or --index."
+    )

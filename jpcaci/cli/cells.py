@@ -24,7 +24,7 @@ def number(cell: str, mark: str) -> float:
             return float(cell if mark == "." else cell.replace(",", "."))
         except ValueError:
             pass
-    cell = cell.replace("−", "-")
+    cell = cell.replace("−", "-").replace("－", "-").replace("．", ".")
     if _NUMBER[mark].fullmatch(cell):
         return float(_NOT_PLAIN[mark].sub("", cell).replace(",", "."))
     return math.nan if is_missing(cell) else math.inf

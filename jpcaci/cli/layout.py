@@ -11,10 +11,18 @@ import pandas as pd
 
 from jpcaci.cli.cells import is_missing, is_number
 from jpcaci.cli.format import Format
-from jpcaci.cli.lines import Line, filled, find_separator, next_block, read_lines, split, whole_rows
+from jpcaci.cli.lines import (
+    HEAD_LINES,
+    Line,
+    filled,
+    find_separator,
+    next_block,
+    read_lines,
+    split,
+    whole_rows,
+)
 from jpcaci.cli.writing import listed, note
 
-_HEAD_LINES = 200
 _TAIL_LINES = 20
 _DIGITS_AND_MARKS = re.compile(r"[\d.,]*\d")
 
@@ -48,12 +56,12 @@ class Layout:
 
 
 def find_layout(path: Path, form: Format) -> Layout:
-    lines = itertools.islice(read_lines(path, form.encoding), form.skip_lines, None)
-    start = next_block(lines)
+    raw = itertools.islice(read_lines(path, form.encoding), form.skip_lines, None)
+    start = next_block(raw)
     separator = form.separator or find_separator(start)
-    lines = whole_rows(itertools.chain(start, lines), separator)
+    lines = whole_rows(itertools.chain(start, raw), separator)
     start = next_block(lines)
-    head = [split(line, separator) for line in start[:_HEAD_LINES]]
+    head = [split(line, separator) for line in start[:HEAD_LINES]]
     if not head:
         cause = "has nothing after --skip-lines" if form.skip_lines else "is empty"
         raise ValueError(f"{path} {cause}; give a file with a row for each observation.")
@@ -75,7 +83,7 @@ def find_layout(path: Path, form: Format) -> Layout:
     usual = statistics.mode(map(_extent, rows))
     if not has_header:
         names = [""] * max(usual, _extent(names))
-    elif _extent(names) == usual - 1 and filled(names) < width:
+    elif _extent(names) == usual - 1 and filled(names) >= width - 1:
         names = ["", *names]  # R's write.table leaves out the cell above the row names
     if has_header:
         names = names[: _extent(names)]
@@ -117,8 +125,9 @@ def _looks_numeric(cell: str) -> bool:
 def _is_title(rows: Sequence[list[str]], width: int) -> bool:
     cells, following = rows[:2]
     precedes_numbers = any(map(_looks_numeric, following))
+    is_indented = not cells[0] and filled(following) < width
     # Headers often leave the first column, of row labels, without a name.
-    if filled(cells) >= width or (filled(cells) == width - 1 and precedes_numbers):
+    if filled(cells) >= width or (filled(cells) == width - 1 and (precedes_numbers or is_indented)):
         return False
     return not precedes_numbers or not all(map(_looks_numeric, filter(None, cells)))
 

@@ -4,12 +4,16 @@ import codecs
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 Line = tuple[int, str]
 """Its number from 1, and its text."""
 
+HEAD_LINES = 200
+
+_QUOTED = re.compile(r'(?<![^\s,;|])("[^"]*")+')
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLOCK_CHARACTERS = 2**18
@@ -55,9 +59,11 @@ def next_block(lines: Iterator[Line]) -> list[Line]:
 
 def find_separator(head: list[Line]) -> str:
     """The first separator that splits most lines."""
-    starts = [(number, text[:10_000]) for number, text in head[:200]]
+    text = _QUOTED.sub("text", "".join(text for _, text in head[:HEAD_LINES]))
+    starts = [line[:10_000] for line in text.split("\n")]
     for separator in _SEPARATORS:
-        widths = [width for line in starts if (width := filled(split(line, separator)))]
+        rows = ([cell.strip() for cell in line.split(separator)] for line in starts)
+        widths = [width for cells in rows if (width := filled(cells))]
         if 2 * sum(width > 1 for width in widths) > len(widths):
             return separator
     return ","

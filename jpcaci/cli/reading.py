@@ -1,6 +1,5 @@
 """A user's file as a table of numbers, or a message that names the line and the remedy."""
 
-import itertools
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from jpcaci.cli import columns
 from jpcaci.cli.body import Body, read_body
 from jpcaci.cli.cells import is_number
 from jpcaci.cli.format import Format
+from jpcaci.cli.labels import row_labels, text_columns
 from jpcaci.cli.layout import Layout, find_layout
 from jpcaci.cli.writing import listed, note
 
@@ -27,38 +27,30 @@ def read_table(
     index_at = None if form.index is None else columns.find(layout.names, form.index, "--index")
     given = [j for j in (label_at, index_at) if j is not None]
     used = _chosen(layout, form, given)
-    named = list(itertools.takewhile(lambda j: columns.holds_names(layout, j), used[:-1]))
-    named = [] if form.columns else named
-    body = read_body(layout, used[len(named) :], [*given, *named], form)
+    textual = [] if form.columns else text_columns(layout, used)
+    numeric = sorted(set(used) - set(textual)) if textual else used
+    body = read_body(layout, numeric, [*given, *textual], form)
+    _refuse_summary_row(layout, body, {0, index_at, *textual} - {label_at})
 
-    row_names = {} if form.columns else _row_names(layout, body, used, named)
-    values, used = body.values[:, len(row_names) - len(named) :], used[len(row_names) :]
-    index = next(reversed(row_names.values()), pd.RangeIndex(1, len(values) + 1))
+    row_names, notes = ({}, []) if form.columns else row_labels(layout, body, textual, numeric)
+    index = next(reversed(row_names.values()), pd.RangeIndex(1, len(body.values) + 1))
     if index_at is not None:
         index = pd.Index(body.texts[index_at])
-    if _SUMMARY_ROW.fullmatch(str(index[-1])):
-        raise ValueError(
-            f"Line {body.line_numbers[-1]} is a summary "
-            f"({index[-1]!r}), not an observation; remove it."
-        )
-    table = pd.DataFrame(values, index, _variable_names(layout, used), copy=False)
+    table = pd.DataFrame(body.values, index, _variable_names(layout, numeric), copy=False)
+    if not row_names.keys().isdisjoint(numeric):
+        table = table.loc[:, [j not in row_names for j in numeric]]
     labels = None if label_at is None else body.texts[label_at]
-    complete = _complete_rows(body, labels, form)
-
-    layout.report()
-    for j in row_names:
-        if layout.names[j]:
-            note(
-                f"{layout.title(j)} was taken as row labels, not as a variable; "
-                + ("--index says so outright." if j in named else _how_to_keep(layout, j))
-            )
-    if not complete.all():
-        left_out = body.line_numbers[~complete].tolist()
-        note(
+    complete = _complete_rows(table, labels, body, form)
+    if left_out := body.line_numbers[~complete].tolist():
+        notes.append(
             f"Left out {len(left_out):,} of {len(table):,} rows for missing cells, "
             f"on {listed(left_out)}."
         )
         table = table[complete]
+
+    layout.report()
+    for each in notes:
+        note(each)
     return table, [] if labels is None else labels[complete].tolist()
 
 
@@ -76,7 +68,9 @@ def read_covariance(path: Path, form: Format) -> pd.DataFrame:
         form, size = replace(form, header=has_header), size + (not has_header)
 
     layout = find_layout(path, form)
-    names_at = [0] * (len(layout.names) == size + 1)
+    names_at = [0] * (
+        len(layout.names) == size + 1 or not any(is_number(row[0]) for row in layout.head)
+    )
     if form.index is not None:
         names_at = [columns.find(layout.names, form.index, "--index")]
     used = _chosen(layout, form, names_at)
@@ -100,27 +94,21 @@ def _variable_names(layout: Layout, used: list[int]) -> list[str]:
     return [layout.names[j] or f"x{j + 1}" for j in used]
 
 
-def _row_names(
-    layout: Layout, body: Body, used: list[int], named: list[int]
-) -> dict[int, pd.Index]:
-    """The columns at the left that label the rows. A file gains one each time it is saved again."""
-    found = {}
-    for j in named:
-        columns.check_names(layout, j, body.texts[j])
-        found[j] = pd.Index(body.texts[j])
-    for j, values in zip(used[len(named) : -1], body.values.T, strict=False):
-        if not columns.numbers_rows(layout, j, values):
-            break
-        found[j] = pd.Index(values.astype(np.int64))
-    return found
+def _refuse_summary_row(layout: Layout, body: Body, label_columns: set[int | None]) -> None:
+    for j in label_columns:
+        if j is None or not _SUMMARY_ROW.fullmatch(cell := body.last_row[j]):
+            continue
+        if sum(row[j] == cell for row in layout.head) < 2:  # otherwise it is a category
+            raise ValueError(
+                f"Line {body.line_numbers[-1]} is a summary ({cell!r}), not an observation; "
+                "remove it."
+            )
 
 
-def _how_to_keep(layout: Layout, j: int) -> str:
-    return f"to analyse it, pass --columns {j + 1}-{len(layout.names)}."
-
-
-def _complete_rows(body: Body, labels: np.ndarray | None, form: Format) -> np.ndarray:
-    complete = ~np.isnan(body.values).any(1)
+def _complete_rows(
+    table: pd.DataFrame, labels: np.ndarray | None, body: Body, form: Format
+) -> np.ndarray:
+    complete = ~np.isnan(table.to_numpy()).any(1)
     if labels is not None:
         complete &= labels != ""
     if not complete.all() and not form.drop_incomplete:
