@@ -128,7 +128,7 @@ def _fault(layout: Layout, line: Line, j: int, mark: str | None, is_first: bool)
     if is_first and not any(map(is_number, cells)):
         return (
             f"Line {line[0]} holds no numbers. If it is the header, pass --skip-lines "
-            f"{line[0] - 1}; if it gives units, remove it; otherwise check --separator."
+            f"{line[0] - 1}; if it is a title or units, remove it; otherwise check --separator."
         )
     if math.isnan(number(cell, mark or ".")):
         return (

@@ -72,6 +72,13 @@ def find_layout(path: Path, form: Format) -> Layout:
         first += 1
     skipped = [number for number, _ in start[:first]]
 
+    if first and separator == "," and _has_split_decimals(head[first - 1], head[first]):
+        raise ValueError(
+            f"Line {skipped[-1]} has fewer names than the rows have values. If they hold decimal "
+            f"commas, quote them or save with semicolons; if it is a title, pass --skip-lines "
+            f"{skipped[-1]}."
+        )
+
     has_header = _has_header(head[first:], start[first][0]) if form.header is None else form.header
     names, rows = head[first], head[first + has_header :]
     blocks = _blocks(start[first + has_header :], lines, separator, width, skipped)
@@ -125,15 +132,22 @@ def _looks_numeric(cell: str) -> bool:
 def _is_title(rows: Sequence[list[str]], width: int) -> bool:
     cells, following = rows[:2]
     precedes_numbers = any(map(_looks_numeric, following))
-    is_indented = not cells[0] and filled(following) < width
+    is_indented = not cells[0] and (not following or is_missing(following[0]))
     # Headers often leave the first column, of row labels, without a name.
     if filled(cells) >= width or (filled(cells) == width - 1 and (precedes_numbers or is_indented)):
         return False
     return not precedes_numbers or not all(map(_looks_numeric, filter(None, cells)))
 
 
+def _has_split_decimals(names: list[str], cells: list[str]) -> bool:
+    """Whether 1,5,2,5 under the names a,b could be 1.5 and 2.5."""
+    are_whole = all(cell.lstrip("-").isdecimal() for cell in cells if cell)
+    return are_whole and 2 * filled(names) >= filled(cells)
+
+
 def _is_footnote(cells: list[str], width: int) -> bool:
-    return filled(cells) == 1 < width and not any(map(_looks_numeric, cells))
+    text = "".join(cells)
+    return filled(cells) == 1 < width and not _looks_numeric(text) and not is_missing(text)
 
 
 def _has_header(rows: list[list[str]], number: int) -> bool:

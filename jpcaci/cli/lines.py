@@ -14,6 +14,7 @@ Line = tuple[int, str]
 HEAD_LINES = 200
 
 _QUOTED = re.compile(r'(?<![^\s,;|])("[^"]*")+')
+_SEPARATING_COMMA = re.compile(r"\D,|,\D")
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLOCK_CHARACTERS = 2**18
@@ -61,7 +62,12 @@ def find_separator(head: list[Line]) -> str:
     """The first separator that splits most lines."""
     text = _QUOTED.sub("text", "".join(text for _, text in head[:HEAD_LINES]))
     starts = [line[:10_000] for line in text.split("\n")]
+    # Under a header that only spaces split, commas between digits are decimal marks.
+    words = {len(line.split()) for line in starts} - {0}
+    is_spaced = len(words) == 1 and words != {1} and "," not in text.lstrip().partition("\n")[0]
     for separator in _SEPARATORS:
+        if separator == "," and is_spaced and not _SEPARATING_COMMA.search(text):
+            continue
         rows = ([cell.strip() for cell in line.split(separator)] for line in starts)
         widths = [width for cells in rows if (width := filled(cells))]
         if 2 * sum(width > 1 for width in widths) > len(widths):
