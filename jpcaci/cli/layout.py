@@ -132,9 +132,10 @@ def _looks_numeric(cell: str) -> bool:
 def _is_title(rows: Sequence[list[str]], width: int) -> bool:
     cells, following = rows[:2]
     precedes_numbers = any(map(_looks_numeric, following))
-    is_indented = not cells[0] and (not following or is_missing(following[0]))
+    precedes_units = not cells[0] and sum(not is_missing(cell) for cell in following) < width
     # Headers often leave the first column, of row labels, without a name.
-    if filled(cells) >= width or (filled(cells) == width - 1 and (precedes_numbers or is_indented)):
+    is_short_header = filled(cells) == width - 1 and (precedes_numbers or precedes_units)
+    if filled(cells) >= width or is_short_header:
         return False
     return not precedes_numbers or not all(map(_looks_numeric, filter(None, cells)))
 
