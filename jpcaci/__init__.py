@@ -4,7 +4,7 @@ The functions here take arrays or DataFrames and compute in float64. `jpcaci.cor
 JAX functions beneath them.
 """
 
-from jpcaci import core, populations
+from jpcaci import core, plot, populations
 from jpcaci.analysis.clafic.fitting import clafic
 from jpcaci.analysis.components import pca
 from jpcaci.analysis.coverage import coverage_study
@@ -31,6 +31,7 @@ __all__ = [
     "influence_summary",
     "intervals_from_covariance",
     "pca",
+    "plot",
     "populations",
     "rotate",
     "rotated",

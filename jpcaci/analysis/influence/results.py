@@ -3,9 +3,11 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from jpcaci.analysis.inputs import Floats
 from jpcaci.analysis.tables import Cells, Tabular
@@ -58,28 +60,58 @@ class Comparison(Tabular):
     def to_frame(self) -> pd.DataFrame:
         """The largest difference, the correlation, Spearman's, and the share of the five most
         influential rows that both kinds name."""
+        ranked = {each.kind: _Ranked.of(each) for each in self.influences.values()}
         pairs = list(itertools.combinations(self.influences.values(), 2))
-        rows = [
-            _agreement(*(each.values.reshape(len(each.index), -1) for each in pair))
-            for pair in pairs
-        ]
+        rows = [_agreement(ranked[a.kind], ranked[b.kind]) for a, b in pairs]
         columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
         return pairs[0][0].cells.frame(
             "kinds", [f"{a.kind} vs {b.kind}" for a, b in pairs], columns
         )
 
 
-def _agreement(first: Floats, second: Floats) -> dict[str, Floats]:
-    difference = np.abs(first - second).max(0)
-    ranks = [pd.DataFrame(each).rank().to_numpy() for each in (first, second)]
-    tops = [
-        np.argsort(-np.abs(each), axis=0, kind="stable")[:_TOP_ROWS] for each in (first, second)
-    ]
-    shared = (tops[0][:, None] == tops[1]).any(1).mean(0)
+def outstanding(values: Floats, most: int = 10) -> NDArray[np.intp]:
+    """The positions of the values whose size the others' tail does not explain, largest first.
+
+    Influence is skewed even in clean data, so a multiple of its spread would always name some
+    rows. Instead an exponential tail is fitted to the 2 sqrt(n) largest sizes, by their median,
+    and the limit is the size that it exceeds in one data set of four.
+
+    >>> outstanding(np.array([1.0, 2, -30, 1, 3, 2, -1, 2])).tolist()
+    [2]
+    """
+    sizes = np.where(np.isfinite(values), np.abs(values), 0)
+    count = min(int(2 * len(sizes) ** 0.5), len(sizes) - 1)
+    if count < 1:
+        return np.empty(0, np.intp)
+    tail = np.argpartition(-sizes, count)[: count + 1]
+    tail = tail[np.argsort(-sizes[tail], kind="stable")]
+    start = sizes[tail[-1]]
+    halving = np.median(sizes[tail[:-1]]) - start
+    limit = max(start + halving * np.log2(4 * count), 1.5 * start)  # a flat tail has no outliers
+    return tail[sizes[tail] > limit][:most]
+
+
+class _Ranked(NamedTuple):
+    """One kind's values (n, cells), sorted once for all the pairs that it is in."""
+
+    values: Floats
+    ranks: Floats
+    top_rows: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, influence: Influence) -> "_Ranked":
+        values = influence.values.reshape(len(influence.index), -1)
+        top_rows = np.argsort(-np.abs(values), axis=0, kind="stable")[:_TOP_ROWS]
+        return cls(values, pd.DataFrame(values).rank().to_numpy(), top_rows)
+
+
+def _agreement(first: _Ranked, second: _Ranked) -> dict[str, Floats]:
+    difference = np.abs(first.values - second.values).max(0)
+    shared = (first.top_rows[:, None] == second.top_rows).any(1).mean(0)
     return {
         "largest_difference": difference,
-        "correlation": _correlation(first, second),
-        "rank_correlation": _correlation(*ranks),
+        "correlation": _correlation(first.values, second.values),
+        "rank_correlation": _correlation(first.ranks, second.ranks),
         "top_rows_shared": np.where(np.isnan(difference), np.nan, shared),
     }
 

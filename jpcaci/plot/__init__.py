@@ -1,0 +1,69 @@
+"""Figures of results. Drawing one needs matplotlib, the `plot` extra; importing this does not.
+
+Every result has `.plot(ax=None, **options)`, with these options. Components count from 1.
+
+    pca                    kind="scree", "loadings" or "biplot"; components
+    confidence_intervals   statistic, method, components
+                           kind="distribution", with statistic, method, component, variable
+    coverage_study         statistic, method
+    influence              component, variable
+    compare_influence      component, variable
+    influence_summary      measure="norm", "cooks_distance" or "subspace_change"
+    rotate                 kind="biplot" or "loadings"; components
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from jpcaci.analysis.clafic.model import Clafic
+from jpcaci.analysis.clafic.patterns import InfluencePatterns
+from jpcaci.analysis.components import PCA
+from jpcaci.analysis.coverage import CoverageStudy
+from jpcaci.analysis.influence.results import Comparison, Influence
+from jpcaci.analysis.influence.sets import SetInfluence, SmallestSet
+from jpcaci.analysis.influence.summary import InfluenceSummary
+from jpcaci.analysis.intervals import ConfidenceIntervals
+from jpcaci.analysis.region import EigenvectorRegion
+from jpcaci.analysis.tables import Tabular, draw
+from jpcaci.plot import clafic, components, coverage, influence, intervals
+from jpcaci.plot.canvas import Sheet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["figure"]
+
+draw.register(PCA, components.pca)
+draw.register(ConfidenceIntervals, intervals.confidence_intervals)
+draw.register(EigenvectorRegion, intervals.region)
+draw.register(CoverageStudy, coverage.study)
+draw.register(Influence, influence.index_plot)
+draw.register(InfluenceSummary, influence.summary)
+draw.register(Comparison, influence.comparison)
+draw.register(SetInfluence, influence.set_influence)
+draw.register(SmallestSet, influence.smallest_set)
+draw.register(Clafic, clafic.model)
+draw.register(InfluencePatterns, clafic.patterns)
+
+
+def figure(result: Tabular) -> Figure:
+    """A figure of `result`, with several panels where one is too few. pyplot does not hold it."""
+    sheet = Sheet()
+    for options in _panels(result):
+        draw(result, sheet, **options)
+    return sheet.finish(result.heading())
+
+
+def _panels(result: Tabular) -> list[dict[str, Any]]:
+    """The options of `.plot()` for each panel."""
+    match result:
+        case PCA():
+            return [{"kind": "scree"}, {"kind": "loadings"}]
+        case ConfidenceIntervals():
+            return intervals.panels(result)
+        case CoverageStudy():
+            return [{"statistic": name} for name in result.to_frame()["statistic"].unique()]
+        case InfluenceSummary():
+            return [{"measure": name} for name in influence.measures(result)]
+    return [{}]

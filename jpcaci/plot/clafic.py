@@ -1,0 +1,80 @@
+"""Figures of a CLAFIC model, and the map of its patterns of influence."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jpcaci.analysis.clafic.model import Clafic
+from jpcaci.analysis.clafic.patterns import InfluencePatterns
+from jpcaci.analysis.influence.results import outstanding
+from jpcaci.plot import marks
+from jpcaci.plot.canvas import SQUARE, axes_for
+from jpcaci.plot.marks import GUIDE, Series, style
+from jpcaci.plot.text import legend, name_axes, name_points, short
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_CLASSES = 16
+_MOST_MEMBERS = 12
+_GROUP_LINES = ("-", "--", ":", "-.")
+
+
+def model(result: Clafic, ax: Any = None) -> Axes:
+    table = result.to_frame()
+    names = [f"{short(label)} ({q})" for label, q in result.n_components.items()]
+    series = [
+        Series("training accuracy", style(0), table["accuracy"].to_numpy()),
+        Series("share in the subspace", style(1), table["share"].to_numpy()),
+    ]
+    ax = axes_for(result, ax, marks.size_for(names, len(series)))
+    legend(ax, marks.side_by_side(ax, series))
+    marks.name_places(ax, names)
+    name_axes(ax, "class (dimension)", "share")
+    return ax
+
+
+def patterns(result: InfluencePatterns, ax: Any = None) -> Axes:
+    """Rows on the first two patterns. The strongest groups' members are joined to the origin."""
+    from matplotlib.lines import Line2D
+    from matplotlib.markers import MarkerStyle
+
+    table = result.to_frame()
+    points = table.reindex(columns=["pattern_1", "pattern_2"], fill_value=0.0).to_numpy()
+    codes, classes = pd.factorize(table["label"], sort=True)
+    looks = [style(code) for code in range(len(classes))]
+    ax = axes_for(result, ax, (SQUARE[0] + 1.6, SQUARE[1]))
+
+    # One collection keeps the rows in their order, so that no class hides another.
+    shown = codes[marks.distinct(points)]
+    dots = marks.cloud(ax, points, color=[looks[code]["color"] for code in shown], zorder=2)
+    shapes = [MarkerStyle(look["marker"]) for look in looks]
+    paths = [shape.get_path().transformed(shape.get_transform()) for shape in shapes]
+    dots.set_paths([paths[code] for code in shown])
+    dots.set_sizes(1.6 * dots.get_sizes())
+    entries = [
+        (Line2D([], [], linestyle="", **look), short(label))
+        for look, label in zip(looks[:_MOST_CLASSES], classes, strict=False)
+    ]
+
+    groups = result.groups()[: len(_GROUP_LINES)]
+    for number, (members, dashes) in enumerate(zip(groups, _GROUP_LINES, strict=False), 1):
+        rays = np.stack([0 * points[members], points[members], np.nan * points[members]], axis=1)
+        (line,) = ax.plot(*rays.reshape(-1, 2).T, linestyle=dashes, **GUIDE)
+        entries.append((line, f"group {number} ({len(members)} rows)"))
+    lengths = np.hypot(*points.T)
+    members = np.concatenate([np.empty(0, np.intp), *groups])
+    strongest = members[np.argsort(-lengths[members])][:_MOST_MEMBERS]
+    rows = pd.unique(np.r_[outstanding(lengths), strongest])
+    name_points(ax, table["row"].iloc[rows], points[rows])
+
+    ax.margins(0.12)
+    ax.set_aspect("equal", adjustable="datalim")
+    name_axes(ax, "pattern 1", "pattern 2")
+    legend(
+        ax, entries, f"{_MOST_CLASSES} of {len(classes)} classes" * (len(classes) > _MOST_CLASSES)
+    )
+    return ax

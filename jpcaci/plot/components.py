@@ -1,0 +1,152 @@
+"""Figures of a fit and of its rotation: the scree plot, loadings and biplots."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jpcaci.analysis.components import PCA
+from jpcaci.analysis.inputs import Floats
+from jpcaci.plot import marks, options
+from jpcaci.plot.canvas import SQUARE, WIDE, Size, axes_for, is_axes, pair_for
+from jpcaci.plot.marks import GUIDE, Series, style
+from jpcaci.plot.text import legend, literal, name_axes, name_points, short
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Components = int | Sequence[int] | None
+_MOST_ARROWS = 50
+
+
+def pca(result: PCA, ax: Any = None, *, kind: str = "scree", components: Components = None) -> Axes:
+    kind = options.one_of("kind", kind, ("scree", "loadings", "biplot"))
+    p, q = result.loadings.shape
+    if kind == "scree":
+        options.refuse("to a scree plot", components=components)
+        ax = axes_for(result, ax, WIDE)
+        by_component(ax, [Series("", style(0), result.eigenvalues)], "eigenvalues")
+        return ax
+    if kind == "loadings" or q == 1:
+        return _loadings(result, ax, components)
+    plane = _plane(components, q)
+    ax = axes_for(result, ax, _biplot_size(p))
+    scores = result.transform(result._data.values)
+    _biplot(ax, result.variables, result.loadings[:, plane], scores[:, plane])
+    name_axes(
+        ax, *(f"loading on component {k + 1} ({result.variance_ratio[k]:.1%})" for k in plane)
+    )
+    return ax
+
+
+def rotation(
+    result: Any, ax: Any = None, *, kind: str = "biplot", components: Components = None
+) -> Any:
+    """Biplots before and after, on two Axes; on one, the biplot after, with the axes before."""
+    kind = options.one_of("kind", kind, ("biplot", "loadings"))
+    p, q = result.loadings.shape
+    if kind == "loadings" or (q == 1 and is_axes(ax)):
+        return _loadings(result, ax, components if kind == "loadings" else None)
+    stages = [
+        ("before rotation", result.unrotated_loadings, result.unrotated_scores),
+        (f"after rotation ({short(result.criterion)})", result.loadings, result.scores),
+    ]
+    if q == 1:  # there is no plane
+        names = list(map(short, result.variables))
+        pair = pair_for(result, ax, marks.size_for(names))
+        for each, (stage, loadings, _) in zip(pair, stages, strict=True):
+            by_variable(each, names, [Series("", style(0), loadings[:, 0])], f"loadings {stage}")
+        return pair
+    plane, size, alone = _plane(components, q), _biplot_size(p), is_axes(ax)
+    axes = [axes_for(result, ax, size)] if alone else pair_for(result, ax, size)
+    stages = stages[-len(axes) :]
+    longest = max(np.hypot(*loadings[:, plane].T).max() for _, loadings, _ in stages)
+    for each, (stage, loadings, scores) in zip(axes, stages, strict=True):
+        in_plane = None if scores is None else scores[:, plane]
+        _biplot(each, result.variables, loadings[:, plane], in_plane, longest)
+        name_axes(each, *(f"loading on component {k + 1}" for k in plane))
+        if not alone:
+            each.set_title(stage, **literal(10))
+    if not alone:
+        return axes
+    # Row k of the map from the old loadings to the new is where the old axis k goes.
+    ways = np.linalg.lstsq(result.unrotated_loadings, result.loadings)[0][np.ix_(plane, plane)]
+    tips = 1.1 * longest * ways / (np.hypot(*ways.T).max() or 1)
+    for tip in tips:
+        ax.plot(*np.c_[-tip, tip], linestyle="--", color=style(1)["color"], linewidth=1)
+    name_points(ax, [f"unrotated {k + 1}" for k in plane], tips, style(1)["color"])
+    return ax
+
+
+def by_component(ax: Axes, series: Sequence[Series], name: str) -> list[tuple[Any, str]]:
+    """A scree plot, or its like for another statistic with a value for each component."""
+    from matplotlib.ticker import MaxNLocator
+
+    entries = marks.side_by_side(ax, series, joined=True)
+    ax.set_xlim(0.4, len(series[0].values) + 0.6)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    name_axes(ax, "component", name)
+    return entries
+
+
+def by_variable(
+    ax: Axes, names: Sequence[str], series: Sequence[Series], name: str
+) -> list[tuple[Any, str]]:
+    entries = marks.side_by_side(ax, series)
+    ax.axhline(0, **GUIDE)
+    marks.name_places(ax, names)
+    name_axes(ax, "", name)
+    return entries
+
+
+def _loadings(result: Any, ax: Any, components: Components) -> Axes:
+    series = [
+        Series(f"component {k}", style(number), result.loadings[:, k - 1])
+        for number, k in enumerate(options.leading(components, *result.loadings.shape))
+    ]
+    names = list(map(short, result.variables))
+    ax = axes_for(result, ax, marks.size_for(names, len(series)))
+    legend(ax, by_variable(ax, names, series, "loadings"))
+    return ax
+
+
+def _plane(components: Components, q: int) -> list[int]:
+    chosen = options.leading((1, 2) if components is None else components, 0, q)
+    if len(chosen) != 2 or chosen[0] == chosen[1]:
+        raise ValueError(f"components={components!r} is not a plane; give two, such as (1, 2).")
+    return [k - 1 for k in chosen]
+
+
+def _biplot_size(p: int) -> Size:
+    return SQUARE if p <= 12 else (8, 7.6)
+
+
+def _biplot(
+    ax: Axes, variables: Sequence[Any], loadings: Floats, scores: Floats | None, longest: float = 0
+) -> None:
+    """Arrows in the loadings' units, over the standardised scores on axes of their own."""
+    lengths = np.hypot(*loadings.T)
+    longest = longest or lengths.max() or 1
+    if scores is not None:
+        standard = scores / np.where(scores.std(0) > 0, scores.std(0, ddof=1), 1)
+        factor = 1.15 * longest / (np.hypot(*standard.T).max() or 1)
+        marks.cloud(ax, factor * standard, color="0.6", alpha=0.5)
+        units = (lambda place: place / factor, lambda score: score * factor)
+        top, right = ax.secondary_xaxis("top", units), ax.secondary_yaxis("right", units)
+        top.set_xlabel("standardised score", color="0.4", **literal())
+        for each in (top, right):
+            each.tick_params(colors="0.4", labelsize=8)
+    shown = np.argsort(-lengths, kind="stable")[:_MOST_ARROWS]
+    tails, color = np.zeros((2, len(shown))), style(0)["color"]
+    arrows: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "headwidth": 5}
+    ax.quiver(*tails, *loadings[shown].T, color=color, width=0.0028, **arrows)
+    name_points(ax, [variables[j] for j in shown], loadings[shown])
+    if len(shown) < len(variables):
+        note = f"the {len(shown)} longest of {len(variables):,} arrows"
+        ax.text(0.02, 0.02, note, transform=ax.transAxes, **literal(8))
+    ax.axhline(0, **GUIDE)
+    ax.axvline(0, **GUIDE)
+    limits = (-1.35 * longest, 1.35 * longest)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")

@@ -1,0 +1,138 @@
+"""Figures of influence: by row, one kind against another, and of sets of rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jpcaci.analysis.influence.results import Comparison, Influence, outstanding
+from jpcaci.analysis.influence.sets import SetInfluence, SmallestSet
+from jpcaci.analysis.influence.summary import InfluenceSummary
+from jpcaci.analysis.inputs import Floats
+from jpcaci.plot import marks, options
+from jpcaci.plot.canvas import SQUARE, WIDE, axes_for
+from jpcaci.plot.cells import by_cell
+from jpcaci.plot.marks import GUIDE, Series, style
+from jpcaci.plot.text import legend, name_axes, name_points, short
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MEASURES = {
+    "norm": "norm of the influence",
+    "cooks_distance": "Cook's distance",
+    "subspace_change": "change of subspace",
+}
+_MOST_STEMS = 2000
+_MOST_COLORS = 6
+_MOST_LISTED = 8
+
+
+def index_plot(
+    result: Influence, ax: Any = None, *, component: int | None = None, variable: Any = None
+) -> Axes:
+    """One cell's influence by row, or else the norm over all cells."""
+    cells = _chosen_cells(result, component, variable)
+    ax = axes_for(result, ax, WIDE)
+    if len(cells) > 1:
+        _by_row(ax, result.index, result.norm, _MEASURES["norm"])
+    else:
+        name = options.cell_names(cells, in_full=True)[0]
+        _by_row(ax, result.index, _values(result, cells)[:, 0], f"influence on {name}")
+    return ax
+
+
+def summary(result: InfluenceSummary, ax: Any = None, *, measure: str = "norm") -> Axes:
+    measure = options.one_of("measure", measure, measures(result))
+    ax = axes_for(result, ax, (WIDE[0], 3))
+    _by_row(ax, result.index, np.asarray(getattr(result, measure)), _MEASURES[measure])
+    return ax
+
+
+def measures(result: InfluenceSummary) -> list[str]:
+    """Those that the result has values for."""
+    return [
+        name for name in _MEASURES if name == "norm" or np.isfinite(getattr(result, name)).any()
+    ]
+
+
+def comparison(
+    result: Comparison, ax: Any = None, *, component: int | None = None, variable: Any = None
+) -> Axes:
+    """A point for each row and cell."""
+    empirical, sample = result.influences["empirical"], result.influences["sample"]
+    cells = _chosen_cells(empirical, component, variable)
+    points = np.stack([_values(each, cells) for each in (empirical, sample)], axis=-1)
+    ax = axes_for(result, ax, SQUARE)
+    if len(cells) > _MOST_COLORS:
+        entries = [(marks.cloud(ax, points.reshape(-1, 2), **style(0)), f"{len(cells):,} cells")]
+    else:
+        entries = [
+            (marks.cloud(ax, points[:, number], alpha=0.8, **style(number)), name)
+            for number, name in enumerate(options.cell_names(cells, in_full=True))
+        ]
+    sizes = np.nan_to_num(np.hypot(points[..., 0], points[..., 1]), posinf=0)
+    rows = outstanding(sizes.max(1))
+    name_points(ax, empirical.index[rows], points[rows, sizes[rows].argmax(1)])
+    limits = marks.reach([points.ravel()])
+    entries.append((ax.plot(limits, limits, **GUIDE)[0], "equal"))
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    name_axes(ax, "empirical influence", "sample influence")
+    legend(ax, entries, inside="upper left")
+    return ax
+
+
+def set_influence(result: SetInfluence, ax: Any = None) -> Axes:
+    table = result.to_frame()
+    series = [
+        Series(kind, style(number), table[kind].to_numpy())
+        for number, kind in enumerate(("empirical", "sample"))
+    ]
+    ax, entries = by_cell(result, ax, table, series, "influence")
+    ax.axhline(0, **GUIDE)
+    legend(ax, entries)
+    return ax
+
+
+def smallest_set(result: SmallestSet, ax: Any = None) -> Axes:
+    rows = result.to_frame()["row"]
+    names = [*map(short, rows[:_MOST_LISTED]), *["..."] * (len(rows) > _MOST_LISTED)]
+    ax = axes_for(result, ax, WIDE)
+    # Only the two ends are refits.
+    (line,) = ax.plot([0, len(rows)], [result.estimate, result.refit], linestyle=":", **style(0))
+    target = ax.axhline(result.target, color=style(1)["color"], linewidth=1)
+    ax.set_xticks(sorted({0, len(rows)}))
+    name_axes(ax, "rows removed", "statistic")
+    legend(ax, [(target, "target"), (line, "\n".join(["with and without", *names]))])
+    return ax
+
+
+def _chosen_cells(result: Influence, component: int | None, variable: Any) -> pd.DataFrame:
+    """All the cells, or the one named, with their `position` in a row's values."""
+    cells = result.cells.frame("row", [0], {"position": np.arange(len(result.cells))})
+    if component is None and variable is None:
+        return cells
+    return cells.iloc[[options.one_cell(cells, component, variable)]]
+
+
+def _values(result: Influence, cells: pd.DataFrame) -> Floats:
+    return result.values.reshape(len(result.index), -1)[:, cells["position"].to_numpy()]
+
+
+def _by_row(ax: Axes, index: pd.Index, values: Floats, name: str) -> None:
+    values = np.where(np.isfinite(values), values, np.nan)
+    # Rows that would share a pixel share a stem, which spans them all.
+    starts = np.arange(0, len(values), -(-len(values) // _MOST_STEMS))
+    low, high = (bound(bound.reduceat(values, starts), 0) for bound in (np.fmin, np.fmax))
+    ax.vlines(starts, low, high, style(0)["color"], linewidth=1.5 if len(values) <= 120 else 0.7)
+    rows = outstanding(values)
+    ax.plot(rows, values[rows], linestyle="", markersize=4, **style(1, 0))
+    name_points(ax, index[rows], np.c_[rows, values[rows]])
+    ax.axhline(0, **GUIDE)
+    ax.margins(0.02, 0.12)
+    if not low.any():
+        ax.set_ylim(bottom=0)
+    ax.locator_params("x", integer=True)
+    name_axes(ax, "position of the row", name)
