@@ -85,6 +85,8 @@ def by_component(ax: Axes, series: Sequence[Series], name: str) -> list[tuple[An
     from matplotlib.ticker import MaxNLocator
 
     entries = marks.side_by_side(ax, series, joined=True)
+    if name == "eigenvalues":  # without 0 in sight, a flat spectrum would look steep
+        ax.update_datalim([(1, 0)])
     ax.set_xlim(0.4, len(series[0].values) + 0.6)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     name_axes(ax, "component", name)
@@ -94,7 +96,7 @@ def by_component(ax: Axes, series: Sequence[Series], name: str) -> list[tuple[An
 def by_variable(
     ax: Axes, names: Sequence[str], series: Sequence[Series], name: str
 ) -> list[tuple[Any, str]]:
-    entries = marks.side_by_side(ax, series)
+    entries = marks.side_by_side(ax, series, stems=True)
     ax.axhline(0, **GUIDE)
     marks.name_places(ax, names)
     name_axes(ax, "", name)
@@ -131,7 +133,7 @@ def _biplot(
     longest = longest or lengths.max() or 1
     if scores is not None:
         standard = scores / np.where(scores.std(0) > 0, scores.std(0, ddof=1), 1)
-        factor = 1.15 * longest / (np.hypot(*standard.T).max() or 1)
+        factor = 1.1 * longest / (np.hypot(*standard.T).max() or 1)
         marks.cloud(ax, factor * standard, color="0.6", alpha=0.5)
         units = (lambda place: place / factor, lambda score: score * factor)
         top, right = ax.secondary_xaxis("top", units), ax.secondary_yaxis("right", units)
@@ -140,13 +142,14 @@ def _biplot(
             each.tick_params(colors="0.4", labelsize=8)
     shown = np.argsort(-lengths, kind="stable")[:_MOST_ARROWS]
     tails, color = np.zeros((2, len(shown))), style(0)["color"]
+    width, alpha = (0.003, 1) if len(shown) <= 12 else (0.0018, 0.7)
     arrows: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "headwidth": 5}
-    ax.quiver(*tails, *loadings[shown].T, color=color, width=0.0028, **arrows)
+    ax.quiver(*tails, *loadings[shown].T, color=color, width=width, alpha=alpha, **arrows)
     name_points(ax, [variables[j] for j in shown], loadings[shown])
     if len(shown) < len(variables):
         note = f"the {len(shown)} longest of {len(variables):,} arrows"
         ax.text(0.02, 0.02, note, transform=ax.transAxes, **literal(8))
     ax.axhline(0, **GUIDE)
     ax.axvline(0, **GUIDE)
-    limits = (-1.35 * longest, 1.35 * longest)
+    limits = (-1.25 * longest, 1.25 * longest)
     ax.set(xlim=limits, ylim=limits, aspect="equal")

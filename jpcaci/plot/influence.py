@@ -15,7 +15,7 @@ from jpcaci.plot import marks, options
 from jpcaci.plot.canvas import SQUARE, WIDE, axes_for
 from jpcaci.plot.cells import by_cell
 from jpcaci.plot.marks import GUIDE, Series, style
-from jpcaci.plot.text import legend, name_axes, name_points, short
+from jpcaci.plot.text import legend, name_axes, name_points, short, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,6 +79,7 @@ def comparison(
     limits = marks.reach([points.ravel()])
     entries.append((ax.plot(limits, limits, **GUIDE)[0], "equal"))
     ax.set(xlim=limits, ylim=limits, aspect="equal")
+    ax.locator_params(nbins=6)
     name_axes(ax, "empirical influence", "sample influence")
     legend(ax, entries, inside="upper left")
     return ax
@@ -101,11 +102,11 @@ def smallest_set(result: SmallestSet, ax: Any = None) -> Axes:
     names = [*map(short, rows[:_MOST_LISTED]), *["..."] * (len(rows) > _MOST_LISTED)]
     ax = axes_for(result, ax, WIDE)
     # Only the two ends are refits.
-    (line,) = ax.plot([0, len(rows)], [result.estimate, result.refit], linestyle=":", **style(0))
+    ax.plot([0, len(rows)], [result.estimate, result.refit], linestyle=":", **style(0))
     target = ax.axhline(result.target, color=style(1)["color"], linewidth=1)
     ax.set_xticks(sorted({0, len(rows)}))
-    name_axes(ax, "rows removed", "statistic")
-    legend(ax, [(target, "target"), (line, "\n".join(["with and without", *names]))])
+    name_axes(ax, wrapped(f"rows removed: {', '.join(names)}", WIDE[0] - 2), "statistic")
+    legend(ax, [(target, "target")])
     return ax
 
 

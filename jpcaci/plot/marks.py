@@ -16,9 +16,9 @@ from jpcaci.plot.text import LETTER, literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Okabe and Ito's colours, without the yellow. Triangles that point up or down mean "unbounded".
+# Okabe and Ito's colours, without the yellow. Triangles are kept for "unbounded".
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = ("o", "s", "D", "X", "P", "*", "<", ">", "p", "h")
+_MARKERS = ("o", "s", "D", "X", "P", "*", "p", "d", "h", "8")
 _TICKS_PER_INCH = 5.5
 _MOST_POINTS = 20_000
 _GRID = 300
@@ -42,48 +42,62 @@ class Series(NamedTuple):
 
 def size_for(names: Sequence[str], n_series: int = 1) -> Size:
     """Room for `n_series` marks above each name, and for the names if they must be slanted."""
-    width = float(np.clip(2.5 + len(names) * max(0.2, 0.07 * n_series), WIDE[0], 15))
+    width = float(np.clip(2.5 + len(names) * max(0.2, 0.1 * n_series), WIDE[0], 15))
     longest = max(map(width_of, names))
     slant = 0 if _lie_flat(names, width - 2.5) else 0.7 * LETTER * longest
     return width, max(WIDE[1] - 0.5, 0.2 * n_series + 1) + slant
 
 
 def _lie_flat(names: Sequence[str], inches: float) -> bool:
-    return len(names) * (max(map(width_of, names)) + 1) * LETTER <= inches
+    longest = max(map(width_of, names))
+    return longest <= 2 or len(names) * (longest + 1) * LETTER <= inches
 
 
-def name_places(ax: Axes, names: Sequence[str], places: Sequence[int] | None = None) -> None:
+def name_places(ax: Axes, names: Sequence[str], places: Sequence[float] | None = None) -> None:
     """Name the places 1, 2, ... on the x axis, or as many of them as fit."""
     inches = ax.bbox.width / ax.figure.dpi
     if places is None:
         places = range(1, len(names) + 1)
         ax.set_xlim(0.4, len(names) + 0.6)
     step = int(np.ceil(len(names) / (_TICKS_PER_INCH * inches)))
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     turn = {} if _lie_flat(names[::step], inches) else slanted
     ax.set_xticks(places[::step], names[::step], **literal(), **turn)
 
 
-def side_by_side(ax: Axes, series: Sequence[Series], joined: bool = False) -> list[tuple[Any, str]]:
-    """Draw each series above the places 1, 2, ..., and return the entries of their legend."""
+def side_by_side(
+    ax: Axes, series: Sequence[Series], joined: bool = False, stems: bool = False
+) -> list[tuple[Any, str]]:
+    """Draw each series above the places 1, 2, ..., and return the entries of their legend.
+
+    `joined` draws a line through the first series, and `stems` one from 0 to each bare value.
+    """
     floor, ceiling = reach([part for each in series for part in (each.values, *each.ends)])
     count = len(series[0].values)
-    size = float(np.interp(count * len(series), [30, 150, 1000], [5.5, 3.5, 2]))
+    size = float(np.interp(count * len(series), [30, 150, 1000], [5.5, 3.5, 2.2]))
     spread, entries = min(0.7, 0.15 * len(series)), []
     for number, each in enumerate(series):
         places = np.arange(1, count + 1) + spread * ((number + 0.5) / len(series) - 0.5)
-        look = each.style | {"markersize": size, "linestyle": "", "rasterized": count > 2000}
-        link = {"linestyle": "-", "linewidth": 0.6} if joined and number == 0 else {}
+        look: dict[str, Any] = {"markersize": size, "linestyle": "", "rasterized": count > 2000}
+        look |= each.style
+        link: dict[str, Any] = (
+            {"linestyle": "-", "linewidth": 0.6} if joined and number == 0 else {}
+        )
         entries.append((ax.plot(places, each.values, **(look | link))[0], each.label))
         if not each.ends:
+            if stems and count <= 200:  # more would hide the other series
+                ax.vlines(places, 0, each.values, look["color"], linewidth=size / 4)
             continue
         low, high = (np.where(np.isnan(end), each.values, end) for end in each.ends)
-        drawn = ~np.isnan(each.ends).all(0)
+        drawn = ~np.isnan(np.array(each.ends)).all(0)
         bottom, top = (end[drawn].clip(floor, ceiling) for end in (low, high))
         ax.vlines(places[drawn], bottom, top, look["color"], linewidth=size / 4)
-        for beyond, edge, arrow in ((low == -np.inf, floor, "v"), (high == np.inf, ceiling, "^")):
-            if beyond.any():
-                ax.plot(places[beyond], np.full(beyond.sum(), edge), **(look | {"marker": arrow}))
+        for end, arrow in zip(each.ends, "v^", strict=True):
+            for chosen, marker in ((np.isfinite(end), "_"), (np.isinf(end), arrow)):
+                if chosen.any():
+                    tips = end[chosen].clip(floor, ceiling)
+                    look["marker"] = marker
+                    ax.plot(places[chosen], tips, **look)
     if len(series) > 2 and count <= 60:
         for place in range(2, count + 1, 2):
             ax.axvspan(place - 0.5, place + 0.5, color="0.5", alpha=0.07, linewidth=0, zorder=0)
@@ -116,4 +130,5 @@ def distinct(points: Floats) -> NDArray[np.intp]:
 def cloud(ax: Axes, points: Floats, **look: Any) -> Any:
     shown = points[distinct(points)]
     size = np.interp(len(shown), [100, 2000], [20, 6])
-    return ax.scatter(*shown.T, s=size, linewidths=0, rasterized=len(shown) > 2000, **look)
+    across, up = shown.T
+    return ax.scatter(across, up, size, linewidths=0, rasterized=len(shown) > 2000, **look)

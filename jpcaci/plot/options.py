@@ -38,7 +38,7 @@ def leading(components: int | Sequence[int] | None, p: int, q: int) -> list[int]
     return [whole_number("components", each, 1, q) for each in asked]
 
 
-def rows_with(table: pd.DataFrame, **options: str | Sequence[str] | None) -> pd.DataFrame:
+def rows_with(table: pd.DataFrame, **options: Any) -> pd.DataFrame:
     """The rows whose columns hold the name given for each, or one of the names."""
     for column, value in options.items():
         if value is not None:

@@ -7,7 +7,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
-_GAPS = (4, 12, 22, 34, 48)  # in points
+_GAPS = (4, 12, 22, 34, 48, 64)  # in points
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])
 
 
@@ -37,7 +37,7 @@ class Placement(Artist):
         origin = self._ax.transData.transform((0, 0))
         for label, anchor in zip(self.labels, anchors, strict=True):
             label.set_visible(True)
-            half = Text.get_window_extent(label, renderer).size / 2 + point / 2
+            half = (np.array(Text.get_window_extent(label, renderer).size) + point) / 2
             # Away from the origin is away from the crowd.
             angles = np.arctan2(*(anchor - origin)[::-1]) + _TURNS
             ways = np.c_[np.cos(angles), np.sin(angles)]

@@ -67,8 +67,10 @@ def name_points(ax: Axes, labels: Sequence[object], points: Any, color: str = "b
     """Label `points` (k, 2), the most important first. A label that finds no room is hidden."""
     from jpcaci.plot.placement import Placement
 
-    style = literal(8) | {"color": color, "ha": "center", "va": "center", "in_layout": False}
-    leader = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
+    style = literal(8)
+    style.update(color=color, ha="center", va="center", in_layout=False)
+    style["bbox"] = {"color": ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 0}
+    leader = {"arrowstyle": "-", "color": "0.35", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
     Placement.of(ax).labels += [
         ax.annotate(short(label), point, (0, 8), "data", "offset points", leader, **style)
         for label, point in zip(labels, map(tuple, points), strict=True)

@@ -70,25 +70,18 @@ class Comparison(Tabular):
 
 
 def outstanding(values: Floats, most: int = 10) -> NDArray[np.intp]:
-    """The positions of the values whose size the others' tail does not explain, largest first.
+    """The positions of the values that stand out, largest first.
 
-    Influence is skewed even in clean data, so a multiple of its spread would always name some
-    rows. Instead an exponential tail is fitted to the 2 sqrt(n) largest sizes, by their median,
-    and the limit is the size that it exceeds in one data set of four.
+    They are over four times the size that follows the 2 sqrt(n) largest. Influence has a long tail
+    even in clean data, so a multiple of its spread would name ever more rows as n grows.
 
     >>> outstanding(np.array([1.0, 2, -30, 1, 3, 2, -1, 2])).tolist()
     [2]
     """
     sizes = np.where(np.isfinite(values), np.abs(values), 0)
-    count = min(int(2 * len(sizes) ** 0.5), len(sizes) - 1)
-    if count < 1:
-        return np.empty(0, np.intp)
-    tail = np.argpartition(-sizes, count)[: count + 1]
-    tail = tail[np.argsort(-sizes[tail], kind="stable")]
-    start = sizes[tail[-1]]
-    halving = np.median(sizes[tail[:-1]]) - start
-    limit = max(start + halving * np.log2(4 * count), 1.5 * start)  # a flat tail has no outliers
-    return tail[sizes[tail] > limit][:most]
+    count = min(int(2 * len(sizes) ** 0.5), len(sizes) // 2)
+    rows = np.flatnonzero(sizes / 4 > -np.partition(-sizes, count)[count])
+    return rows[np.argsort(-sizes[rows], kind="stable")[:most]]
 
 
 class _Ranked(NamedTuple):
