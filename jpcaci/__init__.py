@@ -7,7 +7,7 @@ JAX functions beneath them.
 from jpcaci import core, plot, populations
 from jpcaci.analysis.clafic.fitting import clafic
 from jpcaci.analysis.components import pca
-from jpcaci.analysis.coverage import coverage_study
+from jpcaci.analysis.coverage import StudyInterrupted, coverage_study
 from jpcaci.analysis.influence.rows import compare_influence, influence
 from jpcaci.analysis.influence.sets import set_influence, smallest_set
 from jpcaci.analysis.influence.summary import influence_summary
@@ -20,6 +20,7 @@ from jpcaci.runner.compiling import compiler_options
 __all__ = [
     "Functional",
     "Statistic",
+    "StudyInterrupted",
     "clafic",
     "compare_influence",
     "compiler_options",

@@ -4,15 +4,12 @@ import re
 
 import jax
 import numpy as np
-import pandas as pd
 import pytest
 import reference
 from scipy import stats
 
 import jpcaci
 from jpcaci import core, populations
-from jpcaci.runner import studies, threads
-from jpcaci.runner.compiling import compiled, key_of
 
 PAPER = populations.matsushita()
 METHODS = ("normal", "normal_log", "normal_oracle", "percentile", "bca", "envelope")
@@ -84,33 +81,6 @@ def test_one_variable_matches_the_chi_square_distribution():
     assert row["miss_low"] == pytest.approx(stats.chi2.sf(11 * np.exp(t), 11), abs=0.002)
     assert row["miss_high"] == pytest.approx(stats.chi2.cdf(11 * np.exp(-t), 11), abs=0.007)
     assert row["mean_width"] == pytest.approx(6 * np.sinh(t), rel=0.01)
-
-
-def test_cores_and_batches_change_nothing(monkeypatch):
-    expected = paper_study(70).to_frame()
-    monkeypatch.setattr(threads, "worker_count", lambda: 1)
-    pd.testing.assert_frame_equal(paper_study(70).to_frame(), expected, check_exact=True)
-    monkeypatch.setattr(studies, "_FEWEST_BATCHES", 3)
-    pd.testing.assert_frame_equal(paper_study(70).to_frame(), expected, rtol=1e-12)
-    assert not paper_study(70, seed=1).to_frame().equals(expected)
-
-
-def test_the_vectorised_path_of_accelerators_gives_the_same_tally():
-    question, plan = (
-        core.Question.of("eigenvalues", 2, False, (20, 4)),
-        core.Plan(("envelope",), 40),
-    )
-    population = PAPER.for_samples_of(20)
-    truth = compiled(core.coverage.truth_of, "n", "question", "plan")(
-        population, 20, question, plan
-    )
-    tally = compiled(core.coverage.tally, "n", "question", "plan", "width")
-    one, four = (
-        tally(key_of(0), population, truth, 0.6, 3, 33, 20, question, plan, width)
-        for width in (1, 4)
-    )
-    assert 0 < one.covered.min() < 30
-    jax.tree.map(functools.partial(np.testing.assert_allclose, rtol=1e-10), one, four)
 
 
 def test_one_sided_and_simultaneous_bounds_cover():

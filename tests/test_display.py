@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jpcaci.analysis.cells import Cells
+from jpcaci.analysis.display import printable, render
 from jpcaci.analysis.influence.results import Influence
-from jpcaci.analysis.tables import Cells, Tabular, printable, render
+from jpcaci.analysis.tables import Tabular
 
 DATES = pd.date_range("2024-05-01", periods=3)
 LABELS = {

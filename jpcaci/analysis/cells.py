@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jpcaci.core.sample import Question
+from jpcaci.core.question import Question
 from jpcaci.core.statistics import NAMED
 
 

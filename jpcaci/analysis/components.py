@@ -15,7 +15,7 @@ from jpcaci.core.fit import Fit
 from jpcaci.core.question import Question
 from jpcaci.core.sample import Sample
 from jpcaci.runner import surveys
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 
 _ATTRIBUTES = (
     "eigenvalues",
@@ -106,7 +106,7 @@ def _attributes(frame: Frame, sample: Sample, n: Array) -> tuple[Fit, dict[str, 
     }
 
 
-_fit = compiled(_attributes)
+_fit = Compiled(_attributes)
 
 
 def pca(data: Any, n_components: int | None = None, standardize: bool = False) -> PCA:

@@ -1,7 +1,11 @@
 """The verb `coverage_study`."""
 
-from collections.abc import Sequence
+import itertools
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,13 +13,17 @@ import pandas as pd
 
 from jpcaci.analysis import inputs
 from jpcaci.analysis.callables import question_of
+from jpcaci.analysis.cells import Cells
 from jpcaci.analysis.intervals import DEFAULT_STATISTICS, checked_plan, describe_plan
 from jpcaci.analysis.populations import Population
-from jpcaci.analysis.tables import Cells, Tabular
+from jpcaci.analysis.tables import Tabular
 from jpcaci.core.coverage import Tally, Truth
 from jpcaci.core.methods import Plan
 from jpcaci.core.statistics import StatisticLike
-from jpcaci.runner.studies import run_study
+from jpcaci.runner.simulations import Design
+from jpcaci.runner.studies import Study
+
+_DESIGN = ["population", "n", "confidence_level"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,11 +51,14 @@ class CoverageStudy(Tabular):
             "method", self._plan.methods, {"n_incomplete": np.asarray(self._tally.incomplete)}
         )
 
+    def worst_cells(self) -> pd.DataFrame:
+        """For each method, the row of the table with the lowest coverage."""
+        return _lowest(self.to_frame(), ["method"])
+
     def heading(self) -> str:
-        resamples = f" of {self._plan.n_resamples:,} resamples" if self._plan.resamples else ""
         lines = [
             f"Coverage of {describe_plan(self._plan, self.confidence_level)}: {self.population} "
-            f"population, n = {self.n:,}, {self.n_simulations:,} simulations{resamples}"
+            f"population, n = {self.n:,}, {_effort(self._plan, self.n_simulations)}"
         ]
         if most := self._tally.incomplete.max():
             lines.append(f"In up to {most:,} simulations some resamples failed and were left out.")
@@ -76,41 +87,157 @@ class CoverageStudy(Tabular):
         return self._cells.frame("method", self._plan.methods, columns)  # type: ignore[arg-type]
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class CoverageGrid(Tabular):
+    """A study for each population, sample size and level, in that order."""
+
+    studies: tuple[CoverageStudy, ...]
+
+    @property
+    def n_simulations(self) -> int:
+        return min(study.n_simulations for study in self.studies)
+
+    def worst_cells(self) -> pd.DataFrame:
+        """For each design and method, the row of the table with the lowest coverage."""
+        return _lowest(self.to_frame(), [*_DESIGN, "method"])
+
+    def heading(self) -> str:
+        effort = _effort(self.studies[0]._plan, self.n_simulations)
+        notes = dict.fromkeys(
+            line for each in self.studies for line in each.heading().split("\n")[1:]
+        )
+        title = f"Coverage in {len(self.studies)} designs, each of {effort}"
+        return "\n".join([title, *notes])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The columns `population`, `n` and `confidence_level`, and then a study's."""
+        frames = [study.to_frame() for study in self.studies]
+        designs = [tuple(getattr(study, name) for name in _DESIGN) for study in self.studies]
+        return (
+            pd.concat(frames, keys=designs, names=_DESIGN)
+            .reset_index(_DESIGN)
+            .reset_index(drop=True)
+        )
+
+
+def _lowest(table: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
+    return table.sort_values("coverage", kind="stable").groupby(groups).head(1).sort_index()
+
+
+def _effort(plan: Plan, n_simulations: int) -> str:
+    return f"{n_simulations:,} simulations" + f" of {plan.n_resamples:,} resamples" * plan.resamples
+
+
+class StudyInterrupted(KeyboardInterrupt):
+    """Ctrl-C during a study. `result` holds the simulations that were finished."""
+
+    def __init__(self, result: CoverageStudy | CoverageGrid) -> None:
+        super().__init__("The finished simulations are in this exception's result.")
+        self.result = result
+
+
 def coverage_study(
-    population: Population,
-    n: int,
+    population: Population | Sequence[Population] | Mapping[str, Population],
+    n: int | Sequence[int],
     statistic: StatisticLike | Sequence[StatisticLike] = DEFAULT_STATISTICS,
     method: str | Sequence[str] = "envelope",
     n_components: int | None = None,
     standardize: bool = False,
-    confidence_level: float = 0.95,
+    confidence_level: float | Sequence[float] = 0.95,
     n_simulations: int = 1000,
     n_resamples: int = 999,
     seed: int = 0,
+    checkpoint: str | os.PathLike[str] | None = None,
     *,
     alternative: str = "two-sided",
     simultaneous: bool = False,
-) -> CoverageStudy:
+    distributed: bool = True,
+) -> Any:
     """Draw samples of n rows from `population`, and count how often the intervals hold the truth.
 
     The options are those of `confidence_intervals`, and `method` may also be `normal_oracle`.
-    The result depends on `seed` alone, not on the number of cores.
+    The result depends on `seed` alone, not on the cores, devices or processes. It is a
+    `CoverageStudy`, or a `CoverageGrid` if `population`, `n` or `confidence_level` is a list.
+
+    Args:
+        population: one, a list, or a mapping from the names that the table is to use.
+        checkpoint: a file that is saved every few seconds. The same call resumes from it, and a
+            larger `n_simulations` extends it.
+        distributed: under `jax.distributed`, share the work among the processes, all of which
+            must make the same call.
     """
-    if not isinstance(population, Population):
+    populations = _named(population)
+    sizes = [inputs.whole_number("n", each, 3) for each in _several("n", n)]
+    levels = tuple(
+        inputs.fraction("confidence_level", each)
+        for each in _several("confidence_level", confidence_level)
+    )
+    n_simulations = inputs.whole_number("n_simulations", n_simulations, 1)
+    seed = inputs.checked_seed(seed)
+    inputs.check_flag("distributed", distributed)
+    if not isinstance(checkpoint, str | os.PathLike | None) or (
+        checkpoint is not None and Path(checkpoint).is_dir()
+    ):
+        raise ValueError(f"checkpoint={checkpoint!r} is impossible; give the path of a file.")
+
+    designs, cells = [], []
+    for (name, source), size in itertools.product(populations.items(), sizes):
+        source.check_variation(standardize)
+        shape = (size, len(source.variables))
+        inputs.check_size(size * shape[1], "Each sample", "lower n")
+        question = question_of(statistic, n_components, standardize, shape)
+        cells.append(Cells.of(question, source.variables))
+        plan = checked_plan(method, n_resamples, alternative, simultaneous, cells[-1])
+        designs.append(
+            Design(name, source.for_samples_of(size), size, question, plan, levels, seed)
+        )
+    study = Study(
+        designs, n_simulations, None if checkpoint is None else Path(checkpoint), distributed
+    )
+
+    def result() -> CoverageStudy | CoverageGrid:
+        studies = tuple(
+            CoverageStudy(
+                design.name, design.n, level, done, design.plan, labels, truth, Tally._make(tally)
+            )
+            for design, labels, (truth, done, tallies) in zip(
+                designs, cells, study.outcomes, strict=True
+            )
+            for level, *tally in zip(levels, *tallies, strict=True)
+            if done
+        )
+        is_grid = not isinstance(population, Population) or np.ndim(n) or np.ndim(confidence_level)
+        return CoverageGrid(studies) if is_grid else studies[0]
+
+    try:
+        study.run()
+    except KeyboardInterrupt:
+        if any(each.n_simulations for each in study.outcomes):
+            raise StudyInterrupted(result()) from None
+        raise
+    return result()
+
+
+def _several(name: str, values: Any) -> list[Any]:
+    several = list(dict.fromkeys(values)) if np.ndim(values) == 1 else [values]
+    if not several:
+        raise ValueError(f"{name} is empty; give at least one.")
+    return several
+
+
+def _named(given: Any) -> dict[str, Population]:
+    """Populations of one kind in a list are told apart by their positions."""
+    values = list(given.values()) if isinstance(given, Mapping) else given
+    several = list(values) if isinstance(values, list | tuple) and values else [values]
+    if strangers := [each for each in several if not isinstance(each, Population)]:
         raise ValueError(
-            f"population is a {type(population).__name__}; make one with jpcaci.populations, "
+            f"population is a {type(strangers[0]).__name__}; make one with jpcaci.populations, "
             "such as populations.normal(cov) or populations.empirical(data)."
         )
-    population.check_variation(standardize)
-    n, p = inputs.whole_number("n", n, 3), len(population.variables)
-    inputs.check_size(n * p, "Each sample", "lower n")
-    question = question_of(statistic, n_components, standardize, (n, p))
-    cells = Cells.of(question, population.variables)
-    plan = checked_plan(method, n_resamples, alternative, simultaneous, cells)
-    level, seed = inputs.fraction("confidence_level", confidence_level), inputs.checked_seed(seed)
-    n_simulations = inputs.whole_number("n_simulations", n_simulations, 1)
-
-    truth, tally = run_study(
-        population.for_samples_of(n), n, question, plan, level, n_simulations, seed
-    )
-    return CoverageStudy(population.name, n, level, n_simulations, plan, cells, truth, tally)
+    if isinstance(given, Mapping):
+        return {str(name): each for name, each in given.items()}
+    kinds = [each.name for each in several]
+    return {
+        each.name + f" {position}" * (kinds.count(each.name) > 1): each
+        for position, each in enumerate(several, 1)
+    }

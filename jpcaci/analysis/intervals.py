@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -12,19 +11,20 @@ from numpy.typing import NDArray
 
 from jpcaci.analysis import inputs
 from jpcaci.analysis.callables import question_of
+from jpcaci.analysis.cells import Cells
 from jpcaci.analysis.components import describe
 from jpcaci.analysis.inputs import Floats
 from jpcaci.analysis.status import statuses
-from jpcaci.analysis.tables import Cells, Tabular
-from jpcaci.core import confidence, draws, resampling
+from jpcaci.analysis.tables import Tabular
+from jpcaci.core import confidence, draws
 from jpcaci.core.confidence import Intervals, Summary
 from jpcaci.core.methods import Plan
 from jpcaci.core.question import Question
 from jpcaci.core.resampling import Replicates
-from jpcaci.core.sample import Sample, from_covariance, prepare
+from jpcaci.core.sample import Sample, from_covariance
 from jpcaci.core.statistics import StatisticLike
-from jpcaci.runner.compiling import compiled, key_of
-from jpcaci.runner.threads import joined, one_blas_thread
+from jpcaci.runner.compiling import Compiled, key_of
+from jpcaci.runner.intervals import run_intervals
 
 DEFAULT_STATISTICS = ("eigenvalues", "eigenvectors")
 
@@ -121,23 +121,16 @@ def checked_plan(
     return plan
 
 
-def _of_data(data: Array, question: Question, plan: Plan) -> tuple[Sample, Summary]:
-    sample = prepare(data, question)
-    return sample, confidence.summarise(sample, plan, len(data))
-
-
-def _of_covariance(
-    matrix: Array, n: Array, question: Question, plan: Plan
-) -> tuple[Sample, Summary]:
+def _from_covariance(
+    matrix: Array, n: Array, question: Question, plan: Plan, level: Array
+) -> tuple[Sample, Summary, Intervals]:
     sample = from_covariance(matrix, question)
-    return sample, confidence.summarise(sample, plan, n)
+    summary = confidence.summarise(sample, plan, n)
+    return sample, summary, confidence.apply_methods(sample, summary, None, plan, level)
 
 
-_summarise_data = compiled(_of_data, "question", "plan")
-_summarise_covariance = compiled(_of_covariance, "question", "plan")
-_draw = compiled(confidence.draw, "plan", "size")
-_apply_methods = compiled(confidence.apply_methods, "plan")
-_counts = compiled(draws.resample_counts, "n", "n_resamples")
+_of_covariance = Compiled(_from_covariance, "question", "plan")
+_counts = Compiled(draws.resample_counts, "n", "n_resamples")
 
 
 def confidence_intervals(
@@ -173,27 +166,13 @@ def confidence_intervals(
     plan = checked_plan(method, n_resamples, alternative, simultaneous, cells)
     level, seed = inputs.fraction("confidence_level", confidence_level), inputs.checked_seed(seed)
 
-    with one_blas_thread():
-        sample, summary = _summarise_data(table.values, question, plan)
-    replicates = _replicates(sample, summary, plan, seed) if plan.resamples else None
-    intervals = _apply_methods(sample, summary, replicates, plan, level)
+    sample, summary, replicates, intervals = run_intervals(
+        table.values, question, plan, level, seed
+    )
     status = statuses(sample, summary, replicates, intervals, plan, n)
     return ConfidenceIntervals(
         level, plan, cells, intervals, status, replicates, describe(table, standardize), n, seed
     )
-
-
-def _replicates(sample: Sample, summary: Summary, plan: Plan, seed: int) -> Replicates:
-    with jax.enable_x64(True):
-        total, size = resampling.batches(sample, plan.n_resamples)
-    key = key_of(seed)
-    replicates = joined(
-        lambda start: _draw(key, sample, summary.magnitude, start, plan, size),
-        total,
-        size,
-        "Resampling",
-    )
-    return jax.tree.map(lambda each: each[:, : plan.n_resamples], replicates)
 
 
 def intervals_from_covariance(
@@ -225,8 +204,7 @@ def intervals_from_covariance(
         )
     level = inputs.fraction("confidence_level", confidence_level)
 
-    sample, summary = _summarise_covariance(table.values, n, question, plan)
-    intervals = _apply_methods(sample, summary, None, plan, level)
+    sample, summary, intervals = _of_covariance(table.values, n, question, plan, level)
     status = statuses(sample, summary, None, intervals, plan, n)
     source = f"{'correlation' if standardize else 'covariance'} matrix of {n:,} rows"
     return ConfidenceIntervals(level, plan, cells, intervals, status, None, source, n, 0)

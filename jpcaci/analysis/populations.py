@@ -15,11 +15,11 @@ from jpcaci.analysis import inputs
 from jpcaci.analysis.inputs import Dataset, Floats
 from jpcaci.analysis.tracing import traced
 from jpcaci.core import populations as core
-from jpcaci.runner.compiling import compiled, key_of
+from jpcaci.runner.compiling import Compiled, key_of
 
-_normal, _student_t = compiled(core.normal), compiled(core.student_t)
-_exponential, _empirical = compiled(core.exponential), compiled(core.empirical)
-_sample = compiled(lambda population, key, n: population.sample(key, n), "n")
+_normal, _student_t = Compiled(core.normal), Compiled(core.student_t)
+_exponential, _empirical = Compiled(core.exponential), Compiled(core.empirical)
+_sample = Compiled(lambda population, key, n: population.sample(key, n), "n")
 
 
 @dataclass(frozen=True, eq=False)

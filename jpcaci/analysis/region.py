@@ -12,10 +12,10 @@ from jpcaci.analysis.tables import Tabular
 from jpcaci.core import region
 from jpcaci.core.fit import Fit
 from jpcaci.core.fitting import pca, pca_from_covariance
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 
-_fit_data, _fit_covariance = compiled(pca), compiled(pca_from_covariance)
-_curvatures, _statistic = compiled(region.region_curvatures), compiled(region.region_statistic)
+_fit_data, _fit_covariance = Compiled(pca), Compiled(pca_from_covariance)
+_curvatures, _statistic = Compiled(region.region_curvatures), Compiled(region.region_statistic)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -18,7 +18,7 @@ from jpcaci.core.arguments import as_matrix
 from jpcaci.core.fit import Fit
 from jpcaci.core.rotation.scheme import Criterion, Scheme
 from jpcaci.core.rotation.solution import Rotated, Unrotated, rotate_by
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 
 _NEGLIGIBLE_COSINE = 1e-9
 
@@ -126,7 +126,7 @@ def _rotate_and_keep(source: Fit | Array, scheme: Scheme, starts: Array) -> tupl
     return rotate_by(source, scheme, starts), Unrotated.of(source, scheme).loadings
 
 
-_rotate = compiled(_rotate_and_keep, "scheme")
+_rotate = Compiled(_rotate_and_keep, "scheme")
 
 
 def rotate(

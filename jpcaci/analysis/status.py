@@ -10,7 +10,7 @@ from jpcaci.core.confidence import Intervals, Status, Summary
 from jpcaci.core.methods import RESAMPLING, Plan
 from jpcaci.core.resampling import Replicates
 from jpcaci.core.sample import Sample
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 
 NOTABLE_SWAP_RATE = 0.01
 
@@ -25,7 +25,7 @@ _WORDS = {
 _POINTER = "use the projector, with an n_components that keeps both or neither"
 
 
-_depends_on_pair = compiled(probes.dependence_on_order)
+_depends_on_pair = Compiled(probes.dependence_on_order)
 
 
 def statuses(

@@ -4,15 +4,13 @@ import gc
 import os
 import sys
 import warnings
-from pathlib import Path
 
 import jax
 import platformdirs
 
-from jpcaci.analysis.tables import printable
+from jpcaci.analysis.display import printable
 from jpcaci.cli.commands import app
-
-_CACHE_BYTES = 2**28
+from jpcaci.runner import store
 
 
 def main() -> None:
@@ -55,9 +53,6 @@ def _one_line(message: object, *_: object, **__: object) -> str:
 
 def _keep_compiled_code() -> None:
     """A second run on data of the same shape then compiles nothing."""
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        jax.config.update(
-            "jax_compilation_cache_dir", str(Path(platformdirs.user_cache_dir("jpcaci")))
-        )
-        jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    settings = jax.config.values
+    if settings["jax_enable_compilation_cache"] and not settings["jax_compilation_cache_dir"]:
+        store.keep_in(platformdirs.user_cache_path("jpcaci"))

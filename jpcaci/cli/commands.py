@@ -2,12 +2,18 @@
 
 import typer
 
-from jpcaci.cli import diagnostics, intervals
+from jpcaci.cli import coverage, diagnostics, intervals, rotation
 
 app = typer.Typer(
     help="How far to trust a principal component analysis.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (intervals.ci, intervals.coverage, diagnostics.influence, diagnostics.clafic):
+for command in (
+    intervals.ci,
+    coverage.coverage,
+    rotation.rotate,
+    diagnostics.influence,
+    diagnostics.clafic,
+):
     app.command()(command)

@@ -126,7 +126,7 @@ def clafic(
         found = model.influence_patterns()
         groups = found.to_frame()
         table["group"] = groups["group"]
-    destinations.save(result, table)
+    destinations.save(found if patterns else result, table)
 
     show(model.heading(), model.to_frame())
     _show_largest(

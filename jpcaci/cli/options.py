@@ -19,7 +19,6 @@ Components = Annotated[
     int | None, Option("--components", help="How many components to keep; all by default.")
 ]
 Standardize = Annotated[bool, Option("--standardize", help="Analyse the correlation matrix.")]
-Level = Annotated[float, Option("--level", help="The confidence level.")]
 Resamples = Annotated[int, Option("--resamples", help="Bootstrap resamples.")]
 Seed = Annotated[int, Option("--seed", help="The same seed gives the same result.")]
 Alternative = Annotated[

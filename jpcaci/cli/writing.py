@@ -11,7 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from jpcaci.analysis.tables import printable, render
+from jpcaci.analysis.display import printable, render
+from jpcaci.plot import figure
 from jpcaci.runner.files import is_stream, replaced
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
@@ -52,9 +53,9 @@ class Destinations:
                 )
             if not is_stream(path) and not os.access(folder, os.W_OK):
                 raise ValueError(f"{option} {path}: {folder} is read-only; choose another folder.")
-            if path.exists() and any(source and path.samefile(source) for source in sources):
+            if any(source and _is_same(path, source) for source in sources):
                 raise ValueError(f"{option} {path} would overwrite the input; choose another name.")
-        if self.plot and self.table and os.path.realpath(self.plot) == os.path.realpath(self.table):
+        if self.plot and self.table and _is_same(self.plot, self.table):
             raise ValueError("--output and --plot name the same file; choose two names.")
         if self.plot and self.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise ValueError(f"--plot {self.plot}: use a name that ends in .png, .pdf or .svg.")
@@ -67,10 +68,14 @@ class Destinations:
         if self.table:
             _write_csv(result.to_frame() if table is None else table, self.table)
         if self.plot:
-            from jpcaci.plot import figure
-
             with replaced(self.plot) as draft, draft.open("wb") as file:
                 figure(result).savefig(file, format=self.plot.suffix[1:].lower(), dpi=150)
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:

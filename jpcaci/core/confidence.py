@@ -203,7 +203,7 @@ class _Cells(NamedTuple):
         sizes = [math.prod(shape) for shape in question.shapes(sample.n_variables)]
         scales = np.repeat([each.scale for each in question.statistics], sizes)
         eigenvalues = np.repeat(
-            [each.function is NAMED["eigenvalues"].function for each in question.statistics], sizes
+            [each.function == NAMED["eigenvalues"].function for each in question.statistics], sizes
         )
         return cls(
             Scale(jnp.asarray(scales == "log"), jnp.asarray(scales == "logit")),

@@ -1,5 +1,6 @@
 """Coverage of intervals over simulated samples, kept as running totals."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -10,11 +11,14 @@ from jax.typing import ArrayLike
 from jpcaci.core import confidence, probes, standard_errors
 from jpcaci.core.confidence import Intervals
 from jpcaci.core.fit import Fit
+from jpcaci.core.linalg.products import trailing
 from jpcaci.core.methods import Plan
 from jpcaci.core.populations import Population
-from jpcaci.core.precision import negligible
+from jpcaci.core.precision import divide, negligible
 from jpcaci.core.question import Question
 from jpcaci.core.sample import from_covariance, prepare
+
+_QUANTA = (2.0**-14, 2.0**-36, 2.0**-58)
 
 
 class Truth(NamedTuple):
@@ -36,10 +40,15 @@ class Tally(NamedTuple):
     """There was no interval, or no truth to compare it with."""
     incomplete: Array
     """There was an interval, but some of its resamples failed."""
-    relative_width: Array
-    """Widths over `Truth.magnitude`, so that their sum cannot overflow."""
+    width_parts: Array
+    """(3, methods, k) `relative_width` in parts, whose sums are exact and so in any order equal."""
     all_covered: Array
     """(methods,) every cell that has a truth was covered."""
+
+    @property
+    def relative_width(self) -> Array:
+        """Widths over `Truth.magnitude`, so that their sum cannot overflow."""
+        return self.width_parts.sum(-3)
 
 
 def truth_of(population: Population, n: int, question: Question, plan: Plan) -> Truth:
@@ -64,20 +73,40 @@ def simulate(
     plan: Plan,
 ) -> Intervals:
     """The intervals of one simulated sample, whose signs agree with the truth."""
-    data_key, resample_key = jax.random.split(key)
-    data = jnp.asarray(population.sample(data_key, n))
+    return _intervals(key, _sample(key, population, n), truth, confidence_level, question, plan)
+
+
+def samples(key: Array, population: Population, start: Array | int, size: int, n: int) -> Array:
+    """(size, n, p) the data of the simulations from `start` on."""
+    indices = start + jnp.arange(size, dtype=jnp.result_type(start))
+    return jax.vmap(lambda index: _sample(jax.random.fold_in(key, index), population, n))(indices)
+
+
+def _sample(key: Array, population: Population, n: int) -> Array:
+    data = jnp.asarray(population.sample(jax.random.split(key)[0], n))
     if data.shape != (n, len(population.covariance)):
         raise ValueError(
             f"The population's sampler returned shape {data.shape}; it must return n rows and a "
             f"column for each variable of the covariance: {(n, len(population.covariance))}."
         )
-    sample = prepare(data.astype(truth.values.dtype), question, like=truth.fit)
+    return data.astype(population.covariance.dtype)
+
+
+def _intervals(
+    key: Array, data: Array, truth: Truth, levels: ArrayLike, question: Question, plan: Plan
+) -> Intervals:
+    """Several `levels` share the resamples, and give the result a leading axis."""
+    sample = prepare(data, question, like=truth.fit)
     oracle = truth.normal_error
     if oracle is not None:
         oracle = confidence.oracle_error(sample, oracle, truth.values)
-    summary = confidence.summarise(sample, plan, n, oracle)
-    replicates = confidence.draw_all(resample_key, sample, summary.magnitude, plan)
-    return confidence.apply_methods(sample, summary, replicates, plan, confidence_level)
+    summary = confidence.summarise(sample, plan, len(data), oracle)
+    replicates = confidence.draw_all(jax.random.split(key)[1], sample, summary.magnitude, plan)
+
+    def at(level: ArrayLike) -> Intervals:
+        return confidence.apply_methods(sample, summary, replicates, plan, level)
+
+    return lax.map(at, levels) if jnp.ndim(levels) else at(levels)
 
 
 def score(intervals: Intervals, truth: Truth) -> Tally:
@@ -92,7 +121,20 @@ def score(intervals: Intervals, truth: Truth) -> Tally:
     counts = (covered, miss_low, miss_high, failed, ~failed & (intervals.n_failed > 0))
     width = jnp.where(failed, 0, (intervals.high - intervals.low) / magnitude)
     all_covered = (covered | ~jnp.isfinite(value)).all(1).astype(jnp.int32)
-    return Tally._make([*(each.astype(jnp.int32) for each in counts), width, all_covered])
+    return Tally._make(
+        [*(each.astype(jnp.int32) for each in counts), _in_parts(width), all_covered]
+    )
+
+
+def _in_parts(width: Array) -> Array:
+    """Multiples of each quantum. In float64, 2³¹ widths of up to 256 add up with no rounding."""
+    parts = []
+    for quantum in _QUANTA:
+        parts.append(
+            jnp.where(width > 1 / _QUANTA[-1], width, jnp.round(width / quantum) * quantum)
+        )
+        width = jnp.where(jnp.isinf(width), 0, width - parts[-1])
+    return jnp.stack(parts)
 
 
 def tally(
@@ -116,19 +158,62 @@ def tally(
         key_i = jax.random.fold_in(key, index)
         return score(simulate(key_i, population, truth, confidence_level, n, question, plan), truth)
 
+    return _add_up(one, start, stop, width)
+
+
+def tally_of_samples(
+    key: Array,
+    data: Array,
+    truth: Truth,
+    levels: Array,
+    start: Array,
+    stop: Array,
+    question: Question,
+    plan: Plan,
+    width: int,
+) -> Tally:
+    """`tally` for each of `levels`, given its `samples`. One compilation serves any sampler."""
+
+    def one(index: Array) -> Tally:
+        key_i = jax.random.fold_in(key, index)
+        intervals = _intervals(key_i, data[index - start], truth, levels, question, plan)
+        return jax.vmap(score, (0, None))(intervals, truth)
+
+    return _add_up(one, start, stop, width)
+
+
+def _add_up(
+    one: Callable[[Array], Tally], start: Array | int, stop: Array | int, width: int
+) -> Tally:
     def several(first: Array) -> Tally:
         indices = first + jnp.arange(width, dtype=first.dtype)
 
         def add(each: Array) -> Array:
-            return jnp.where(indices < stop, each.T, 0).sum(-1, dtype=each.dtype).T
+            return jnp.where(trailing(indices < stop, each.ndim), each, 0).sum(0, dtype=each.dtype)
 
         return jax.tree.map(add, jax.vmap(one)(indices))
 
-    def step(state: tuple[Array, Tally]) -> tuple[Array, Tally]:
-        first, totals = state
-        return first + width, jax.tree.map(jnp.add, totals, (one if width == 1 else several)(first))
+    batch = jax.jit(one if width == 1 else several)  # traced once for its shape and for the loop
+    first = jnp.asarray(start, jnp.result_type(start))
+    nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(batch, first))
+    return lax.while_loop(
+        lambda state: state[0] < stop,
+        lambda state: (state[0] + width, jax.tree.map(jnp.add, state[1], batch(state[0]))),
+        (first, nothing),
+    )[1]
 
-    cells = (len(plan.methods), len(truth.values))
-    count, width_sum = jnp.zeros(cells, jnp.int32), jnp.zeros(cells, truth.values.dtype)
-    nothing = Tally(count, count, count, count, count, width_sum, count[:, 0])
-    return lax.while_loop(lambda state: state[0] < stop, step, (jnp.asarray(start), nothing))[1]
+
+def witness(data: Array, truth: Truth, question: Question) -> tuple[Array, Array]:
+    """Numbers by which to know a design again, from some of its `samples`.
+
+    They are each variable's root mean square, and each cell's mean, with 0 for what is undefined.
+    """
+
+    def cells(rows: Array) -> Array:
+        sample = prepare(rows, question, like=truth.fit)
+        values = probes.evaluate_if_defined(sample, truth.magnitude) / truth.magnitude
+        return jnp.where(jnp.isfinite(values), values, 0)
+
+    reach = jnp.abs(data).max((0, 1))
+    sizes = jnp.sqrt((divide(data, reach[None, None]) ** 2).mean((0, 1))) * reach
+    return sizes, lax.map(cells, data).mean(0) * truth.magnitude

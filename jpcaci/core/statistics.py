@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any, Literal
 
 import jax.numpy as jnp
@@ -42,10 +41,18 @@ class Statistic:
         return value.astype(fit.variances.dtype)
 
 
+@dataclass(frozen=True)
+class OfFit:
+    attribute: str
+
+    def __call__(self, fit: Fit) -> Array:
+        return getattr(fit, self.attribute)
+
+
 StatisticLike = str | Callable[[Fit], Any]
 
 NAMED = {
-    name: Statistic(attrgetter(name), name, scale, bounds)  # type: ignore[arg-type]
+    name: Statistic(OfFit(name), name, scale, bounds)  # type: ignore[arg-type]
     for name, scale, bounds in [
         ("eigenvalues", "log", (0.0, math.inf)),
         ("eigenvectors", "identity", (-1.0, 1.0)),

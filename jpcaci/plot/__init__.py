@@ -19,12 +19,13 @@ from typing import TYPE_CHECKING, Any
 from jpcaci.analysis.clafic.model import Clafic
 from jpcaci.analysis.clafic.patterns import InfluencePatterns
 from jpcaci.analysis.components import PCA
-from jpcaci.analysis.coverage import CoverageStudy
+from jpcaci.analysis.coverage import CoverageGrid, CoverageStudy
 from jpcaci.analysis.influence.results import Comparison, Influence
 from jpcaci.analysis.influence.sets import SetInfluence, SmallestSet
 from jpcaci.analysis.influence.summary import InfluenceSummary
 from jpcaci.analysis.intervals import ConfidenceIntervals
 from jpcaci.analysis.region import EigenvectorRegion
+from jpcaci.analysis.rotation import Rotation
 from jpcaci.analysis.tables import Tabular, draw
 from jpcaci.plot import clafic, components, coverage, influence, intervals
 from jpcaci.plot.canvas import Sheet
@@ -35,9 +36,11 @@ if TYPE_CHECKING:
 __all__ = ["figure"]
 
 draw.register(PCA, components.pca)
+draw.register(Rotation, components.rotation)
 draw.register(ConfidenceIntervals, intervals.confidence_intervals)
 draw.register(EigenvectorRegion, intervals.region)
 draw.register(CoverageStudy, coverage.study)
+draw.register(CoverageGrid, coverage.grid)
 draw.register(Influence, influence.index_plot)
 draw.register(InfluenceSummary, influence.summary)
 draw.register(Comparison, influence.comparison)

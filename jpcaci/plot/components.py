@@ -9,6 +9,7 @@ import numpy as np
 
 from jpcaci.analysis.components import PCA
 from jpcaci.analysis.inputs import Floats
+from jpcaci.analysis.rotation import Rotation
 from jpcaci.plot import marks, options
 from jpcaci.plot.canvas import SQUARE, WIDE, Size, axes_for, is_axes, pair_for
 from jpcaci.plot.marks import GUIDE, Series, style
@@ -33,8 +34,7 @@ def pca(result: PCA, ax: Any = None, *, kind: str = "scree", components: Compone
         return _loadings(result, ax, components)
     plane = _plane(components, q)
     ax = axes_for(result, ax, _biplot_size(p))
-    scores = result.transform(result._data.values)
-    _biplot(ax, result.variables, result.loadings[:, plane], scores[:, plane])
+    _biplot(ax, result.variables, result.loadings[:, plane], result.scores[:, plane])
     name_axes(
         ax, *(f"loading on component {k + 1} ({result.variance_ratio[k]:.1%})" for k in plane)
     )
@@ -42,7 +42,7 @@ def pca(result: PCA, ax: Any = None, *, kind: str = "scree", components: Compone
 
 
 def rotation(
-    result: Any, ax: Any = None, *, kind: str = "biplot", components: Components = None
+    result: Rotation, ax: Any = None, *, kind: str = "biplot", components: Components = None
 ) -> Any:
     """Biplots before and after, on two Axes; on one, the biplot after, with the axes before."""
     kind = options.one_of("kind", kind, ("biplot", "loadings"))
@@ -103,7 +103,7 @@ def by_variable(
     return entries
 
 
-def _loadings(result: Any, ax: Any, components: Components) -> Axes:
+def _loadings(result: PCA | Rotation, ax: Any, components: Components) -> Axes:
     series = [
         Series(f"component {k}", style(number), result.loadings[:, k - 1])
         for number, k in enumerate(options.leading(components, *result.loadings.shape))

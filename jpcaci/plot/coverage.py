@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jpcaci.analysis.coverage import CoverageStudy
+from jpcaci.analysis.coverage import CoverageGrid, CoverageStudy
 from jpcaci.analysis.inputs import Floats
 from jpcaci.plot import marks, options
 from jpcaci.plot.canvas import axes_for
@@ -34,7 +34,9 @@ def study(
     return ax
 
 
-def grid(result: Any, ax: Any = None, *, statistic: Names = None, method: Names = None) -> Axes:
+def grid(
+    result: CoverageGrid, ax: Any = None, *, statistic: Names = None, method: Names = None
+) -> Axes:
     """Each method's worst cell in each design."""
     table = options.rows_with(result.to_frame(), statistic=statistic, method=method)
     worst = table.groupby([*_DESIGN, "method"], sort=False)["coverage"].min().reset_index()

@@ -1,13 +1,24 @@
 """Compile core functions with the options that suit them, and run them in float64."""
 
 import functools
+import inspect
+import threading
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.tree_util import PyTreeDef
 
+from jpcaci.runner import store
 from jpcaci.runner.buffers import aligned
+
+_MOST_PROGRAMS = 256
+"""Kept for each function."""
+
+_compilers = ThreadPoolExecutor(4, "jpcaci compiler")
 
 
 def compiler_options(long_run: bool = True) -> dict[str, Any]:
@@ -25,27 +36,92 @@ def compiler_options(long_run: bool = True) -> dict[str, Any]:
     return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
 
-def compiled(
-    function: Callable[..., Any], *static: str, long_run: bool = False
-) -> Callable[..., Any]:
-    """`function`, jitted on first use with those arguments static. It returns NumPy arrays.
+class _Signature(NamedTuple):
+    static: tuple[tuple[str, Any], ...]
+    structure: PyTreeDef
+    arrays: tuple[tuple[tuple[int, ...], Any], ...]
+    device: Any
 
-    Float64 is switched on for the call and its thread alone.
+
+@dataclass(frozen=True)
+class Program:
+    """A function for one signature, which may still be compiling."""
+
+    shapes: Any
+    """Of the result. They can stand for the arguments of the next stage."""
+    executable: Future[Any]
+
+    @functools.cached_property
+    def n_bytes(self) -> int:
+        """The memory that a call needs beyond its arguments."""
+        sizes = self.executable.result().memory_analysis()
+        return int(sizes.temp_size_in_bytes + sizes.output_size_in_bytes)
+
+
+class Compiled:
+    """`function` with the arguments named static. It returns NumPy arrays.
+
+    Float64 is switched on for the call and its thread alone. Unlike `jax.jit`, this can compile
+    several stages at once, and the command can keep a program without tracing it again.
     """
 
-    @functools.cache
-    def jitted() -> Any:
-        return jax.jit(
-            function, static_argnames=static, compiler_options=compiler_options(long_run)
+    def __init__(self, function: Callable[..., Any], *static: str, long_run: bool = False) -> None:
+        self._function, self._static, self._long_run = function, static, long_run
+        self._names = list(inspect.signature(function).parameters)
+        self._programs = functools.lru_cache(_MOST_PROGRAMS)(self._build)
+        self._tracing = threading.Lock()
+
+    def __call__(self, *args: Any) -> Any:
+        program, arrays = self._find(args)
+        executable = program.executable.result()
+        with jax.enable_x64(True):
+            return jax.tree.map(np.asarray, executable(*map(aligned, arrays)))
+
+    def ahead(self, *args: Any) -> Program:
+        """Start compiling for such arguments, which may be shapes, and return at once."""
+        return self._find(args)[0]
+
+    def _find(self, args: tuple[Any, ...]) -> tuple[Program, list[Any]]:
+        named = dict(zip(self._names, args, strict=False))
+        static = tuple((name, named.pop(name)) for name in self._static)
+        leaves, structure = jax.tree.flatten(named)
+        arrays = [each if hasattr(each, "dtype") else np.asarray(each) for each in leaves]
+        shapes = tuple((each.shape, each.dtype) for each in arrays)
+        device = jax.default_device.value or jax.local_devices()[0]
+        with self._tracing:
+            return self._programs(_Signature(static, structure, shapes, device)), arrays
+
+    def _build(self, signature: _Signature) -> Program:
+        code = self._function.__code__
+        key = repr((code.co_filename, code.co_firstlineno, self._long_run, signature))
+        executable: Future[Any] = Future()
+        if stored := store.load(key):
+            executable.set_result(stored[1])
+            return Program(stored[0], executable)
+
+        def flat(*arrays: Any) -> Any:
+            return self._function(**signature.structure.unflatten(arrays), **dict(signature.static))
+
+        flat.__name__ = self._function.__name__  # for JAX's logs and profiles
+        with jax.enable_x64(True):
+            jitted = jax.jit(flat, compiler_options=compiler_options(self._long_run))
+            lowered = jitted.lower(*(jax.ShapeDtypeStruct(*each) for each in signature.arrays))
+        shapes = jax.tree.map(
+            lambda each: jax.ShapeDtypeStruct(each.shape, each.dtype), lowered.out_info
         )
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        with jax.enable_x64(True):
-            return jax.tree.map(np.asarray, jitted()(*map(aligned, args), **kwargs))
+        def finish() -> Any:
+            with jax.enable_x64(True):
+                return lowered.compile()
 
-    return call
+        executable = _compilers.submit(finish)
+        executable.add_done_callback(
+            lambda done: None if done.exception() else store.save(key, shapes, done.result())
+        )
+        return Program(shapes, executable)
 
 
+@functools.lru_cache(64)
 def key_of(seed: int) -> jax.Array:
     """`jax.random.key(seed)` for a 64-bit seed, with nothing to compile."""
     words = np.array([seed >> 32, seed & 0xFFFFFFFF], np.uint32)

@@ -9,10 +9,10 @@ _SECONDS_BEFORE_SHOWING = 1.0
 
 
 @contextlib.contextmanager
-def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yields a function to call after each of `total` steps."""
+def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with the steps newly done, of `total`."""
     if sys.stderr is None or not sys.stderr.isatty():
-        yield lambda: None
+        yield lambda _: None
         return
 
     from rich.console import Console
@@ -22,8 +22,8 @@ def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
     task = progress.add_task(description, total=total)
     began = time.monotonic()
 
-    def advance() -> None:
-        progress.advance(task)
+    def advance(steps: int) -> None:
+        progress.advance(task, steps)
         if time.monotonic() - began >= _SECONDS_BEFORE_SHOWING and not progress.finished:
             progress.start()
 

@@ -1,53 +1,142 @@
-"""A coverage study as batches of simulations, of which only the totals are kept."""
+"""A coverage study from start to end: resumed, shared among processes, and saved as it goes."""
 
+import contextlib
 import functools
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jpcaci.core import coverage
 from jpcaci.core.coverage import Tally, Truth
-from jpcaci.core.methods import Plan
-from jpcaci.core.populations import Population
-from jpcaci.core.question import Question
-from jpcaci.runner.compiling import compiled, key_of
-from jpcaci.runner.threads import in_parallel
+from jpcaci.runner import checkpoints, cluster
+from jpcaci.runner.checkpoints import Record
+from jpcaci.runner.files import replaced
+from jpcaci.runner.progress import progress_bar
+from jpcaci.runner.simulations import Design
 
-_DRAWS_PER_BATCH = 2**23
-_FEWEST_BATCHES = 32
-_ACCELERATOR_FLOATS = 2**28
-
-_truth_of = compiled(coverage.truth_of, "n", "question", "plan")
-_tally = compiled(coverage.tally, "n", "question", "plan", "width", long_run=True)
+_SECONDS_BETWEEN_SAVES = 2.0
 
 
-def run_study(
-    population: Population,
-    n: int,
-    question: Question,
-    plan: Plan,
-    confidence_level: float,
-    n_simulations: int,
-    seed: int,
-) -> tuple[Truth, Tally]:
-    truth = _truth_of(population, n, question, plan)
-    p = len(population.covariance)
-    resamples = plan.n_resamples if plan.resamples else 1
-    if jax.default_backend() == "cpu":
-        # Batches depend on the study alone, so the sums do not depend on the number of cores.
-        draws = n * max(resamples, 32) * (16 if plan.uses("t_jackknife") else 1) * -(-p * p // 16)
-        width, size = 1, max(min(_DRAWS_PER_BATCH // draws, n_simulations // _FEWEST_BATCHES), 1)
-    else:
-        floats = resamples * (n + p**4) + n * p * p
-        width = max(min(_ACCELERATOR_FLOATS // floats, n_simulations), 1)
-        size = 8 * width
-    key = key_of(seed)
+class Outcome(NamedTuple):
+    truth: Truth
+    n_simulations: int
+    tally: Tally
+    """Of the first `n_simulations`, for each level."""
 
-    def batch(start: int) -> Tally:
-        stop = min(start + size, n_simulations)
-        return _tally(
-            key, population, truth, confidence_level, start, stop, n, question, plan, width
+
+class Study:
+    """`outcomes` holds the finished work at every moment, also after an interruption."""
+
+    def __init__(
+        self,
+        designs: Sequence[Design],
+        n_simulations: int,
+        checkpoint: Path | None,
+        distributed: bool,
+    ) -> None:
+        self._designs, self._n_simulations = designs, n_simulations
+        self._is_shared = distributed and jax.process_count() > 1
+        self._leads = not self._is_shared or jax.process_index() == 0
+        self._path = checkpoint if self._leads else None
+        self._records: list[Record] = []
+        self._next_save = 0.0
+        if self._path and not self._path.absolute().parent.is_dir() and not self._is_shared:
+            raise ValueError(
+                f"checkpoint {self._path}: its folder does not exist; create it first."
+            )
+
+        truths = [design.truth() for design in designs]
+        self.outcomes = [Outcome(t, 0, d.nothing(t)) for d, t in zip(designs, truths, strict=True)]
+        if self._path or self._is_shared:
+            self._records = list(map(Record.of, designs, truths))
+            self._records = self._agreed() if self._is_shared else self._resumed()
+            self.outcomes = [
+                Outcome(truth._replace(magnitude=each.magnitude), each.n_simulations, each.tally)  # type: ignore[arg-type]
+                for truth, each in zip(truths, self._records, strict=True)
+            ]
+
+    def run(self) -> None:
+        left = sum(self._n_simulations - each.n_simulations for each in self.outcomes)
+        try:
+            with progress_bar("Simulating", left) as advance:
+                for number, design in enumerate(self._designs):
+                    truth, done, total = self.outcomes[number]
+                    tallies: cluster.Tallies = functools.partial(design.tallies, truth)
+                    if self._is_shared:
+                        tallies = functools.partial(
+                            cluster.in_rounds, tallies, design.nothing(truth)
+                        )
+                    with contextlib.closing(tallies(done, self._n_simulations)) as batches:
+                        for end, tally in batches:
+                            total = jax.tree.map(np.add, total, tally)
+                            self.outcomes[number] = Outcome(truth, end, total)
+                            advance((end - done) * self._leads)
+                            done = end
+                            if time.monotonic() >= self._next_save:
+                                self._save()
+        finally:
+            if left:
+                self._save()
+
+    def _save(self) -> None:
+        if self._path is None:
+            return
+        began = time.monotonic()
+        self._write(
+            self._path,
+            [
+                replace(record, n_simulations=each.n_simulations, tally=each.tally)
+                for record, each in zip(self._records, self.outcomes, strict=True)
+            ],
         )
+        spent = time.monotonic() - began
+        self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * spent)
 
-    tallies = in_parallel(batch, range(0, n_simulations, size), "Simulating")
-    return truth, functools.reduce(lambda a, b: jax.tree.map(np.add, a, b), tallies)
+    @staticmethod
+    def _write(path: Path, records: Sequence[Record]) -> None:
+        with replaced(path) as draft:
+            draft.write_bytes(checkpoints.encoded(records))
+
+    def _resumed(self) -> list[Record]:
+        if self._path is None:
+            return self._records
+        if not self._path.exists():
+            self._write(self._path, self._records)  # so that a folder which refuses does so now
+            return self._records
+        try:
+            found = checkpoints.decoded(self._path.read_bytes())
+            checkpoints.check_same_study(found, self._records)
+            if (most := max(each.n_simulations for each in found)) > self._n_simulations:
+                raise ValueError(f"already holds {most:,} simulations; ask for at least as many")
+        except ValueError as error:
+            raise ValueError(
+                f"checkpoint {self._path} {error}. It is untouched; to start afresh, "
+                "name another file."
+            ) from None
+        return found
+
+    def _agreed(self) -> list[Record]:
+        """The first process's records. If any process objects, all of them raise."""
+        try:
+            content = checkpoints.encoded(self._resumed())
+        except (ValueError, OSError) as error:
+            content = b"!" + str(error).encode()
+        contents = cluster.gathered_bytes(content)
+        if contents[0].startswith(b"!"):
+            raise ValueError(contents[0][1:].decode())
+        first, *others = map(checkpoints.decoded, contents)
+        try:
+            if len(set(cluster.gathered(np.array(self._n_simulations)).tolist())) > 1:
+                raise ValueError("has another n_simulations")
+            for other in others:
+                checkpoints.check_same_study(other, first)
+        except ValueError as error:
+            raise ValueError(
+                f"One process's call {error}. Make the same call in every process, or pass "
+                "distributed=False."
+            ) from None
+        return first

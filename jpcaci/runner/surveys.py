@@ -14,7 +14,7 @@ from jpcaci.core.loops import FlatRows
 from jpcaci.core.question import Question
 from jpcaci.core.sample import Sample
 from jpcaci.runner.buffers import span_of
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import in_parallel, one_blas_thread, span_length
 
 
@@ -52,10 +52,10 @@ def _of_moments(
     )
 
 
-_whole = compiled(_in_one_call, "question", "ddof")
-_rough_frame = compiled(decomposition.rough_frame, "standardize")
-_span = compiled(_of_span)
-_finish = compiled(_of_moments, "n", "question", "ddof", "scalar")
+_whole = Compiled(_in_one_call, "question", "ddof")
+_rough_frame = Compiled(decomposition.rough_frame, "standardize")
+_span = Compiled(_of_span)
+_finish = Compiled(_of_moments, "n", "question", "ddof", "scalar")
 
 
 def carefully(data: NDArray[np.float64], question: Question, ddof: int) -> Survey:

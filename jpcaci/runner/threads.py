@@ -5,7 +5,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -17,15 +17,17 @@ from jpcaci.core.loops import chunk_size
 from jpcaci.runner.progress import progress_bar
 
 _FLOATS_PER_SPAN = 2**19
+_MEMORY_BUDGET = 3 * 2**29
+"""For the batches that run at once on the CPU."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def worker_count() -> int:
-    """The cores that this process may use; one worker is enough to feed an accelerator."""
+    """The cores that this process may use, or two workers to keep each accelerator fed."""
     if jax.default_backend() != "cpu":
-        return 1
+        return 2 * jax.local_device_count()
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
@@ -57,21 +59,25 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], description: str
+    work: Callable[[Item], Result], items: Sequence[Item], description: str, bytes_each: int = 1
 ) -> Iterator[Result]:
-    """`work(item)` for each item, in order. Only a few results are held at a time."""
-    workers = min(worker_count(), len(items))
-    with one_blas_thread(), progress_bar(description, len(items)) as advance:
-        if workers == 1:
-            results: Iterator[Result] = map(work, items)
-        else:
-            results = _pooled(work, items, workers)
-        for result in results:
-            advance()
+    """`in_order`, with a progress bar."""
+    with progress_bar(description, len(items)) as advance:
+        for result in in_order(work, items, bytes_each):
+            advance(1)
             yield result
 
 
-@functools.cache
+def in_order(
+    work: Callable[[Item], Result], items: Sequence[Item], bytes_each: int
+) -> Generator[Result, None, None]:
+    """`work(item)` for each item, on as many cores as the memory budget allows."""
+    workers = min(worker_count(), len(items), max(_MEMORY_BUDGET // max(bytes_each, 1), 1))
+    with one_blas_thread():
+        yield from map(work, items) if workers <= 1 else _pooled(work, items, workers)
+
+
+@functools.lru_cache(4)
 def _pool(workers: int) -> ThreadPoolExecutor:
     """Kept between calls, since starting threads takes as long as a small job."""
     return ThreadPoolExecutor(workers, "jpcaci")
@@ -80,7 +86,7 @@ def _pool(workers: int) -> ThreadPoolExecutor:
 def _pooled(
     work: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Iterator[Result]:
-    pool = _pool(worker_count())
+    pool = _pool(workers)
     pending: collections.deque[Future[Result]] = collections.deque()
     try:
         for item in items:
@@ -98,11 +104,13 @@ def span_length(total: int, floats_each: int, at_least: int = 16) -> int:
     return chunk_size(total, floats_each, at_least, budget=_FLOATS_PER_SPAN)
 
 
-def joined(work: Callable[[int], Result], total: int, size: int, description: str) -> Result:
+def joined(
+    work: Callable[[int], Result], total: int, size: int, description: str, bytes_each: int = 1
+) -> Result:
     """Join `work(start)`, which covers `size` ≤ `total` items on its last axis, in parallel."""
     starts = [min(start, total - size) for start in range(0, total, size)]
     whole: Any = None
-    for part, start in zip(in_parallel(work, starts, description), starts, strict=True):
+    for part, start in zip(in_parallel(work, starts, description, bytes_each), starts, strict=True):
         if size == total:
             whole = part
             continue

@@ -12,12 +12,12 @@ from jpcaci.analysis import inputs
 from jpcaci.analysis.inputs import Dataset, Floats
 from jpcaci.core.clafic import model
 from jpcaci.core.clafic.model import Subspace
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 
 Positions = NDArray[np.intp]
 
-_unit_rows = compiled(model.unit_rows)
-_subspace = compiled(Subspace.of)
+_unit_rows = Compiled(model.unit_rows)
+_subspace = Compiled(Subspace.of)
 
 
 def label_array(labels: Any, n: int) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jpcaci.analysis import inputs
+from jpcaci.analysis.cells import Cells
 from jpcaci.analysis.clafic import classes as checked
 from jpcaci.analysis.clafic.classes import Positions
 from jpcaci.analysis.clafic.patterns import InfluencePatterns, influence_patterns
@@ -18,13 +19,13 @@ from jpcaci.analysis.clafic.selection import held_out_accuracy
 from jpcaci.analysis.influence.request import warn
 from jpcaci.analysis.influence.results import COMPARED_KINDS, Comparison, Influence
 from jpcaci.analysis.inputs import Dataset, Floats
-from jpcaci.analysis.tables import Cells, Tabular
+from jpcaci.analysis.tables import Tabular
 from jpcaci.core.clafic import influence as core_influence
 from jpcaci.core.clafic import model as core
 from jpcaci.core.clafic.influence import Contest
 from jpcaci.core.clafic.model import Subspace
 from jpcaci.core.linalg.spectrum import tied_neighbours
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import in_parallel
 
 
@@ -43,9 +44,9 @@ def _class_influence(
     )
 
 
-_influence = compiled(_class_influence, "count", "kind", "score")
-_class_scores = compiled(core.class_scores)
-_margins = compiled(
+_influence = Compiled(_class_influence, "count", "kind", "score")
+_class_scores = Compiled(core.class_scores)
+_margins = Compiled(
     lambda squared, codes, score: core.margins(core.on_scale(squared, score), codes), "score"
 )
 

@@ -12,12 +12,12 @@ from jpcaci.analysis.inputs import Floats
 from jpcaci.analysis.tables import Tabular
 from jpcaci.core.clafic import patterns as core
 from jpcaci.core.clafic.model import Subspace
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import in_parallel
 
 LARGEST_PROBLEM = 10_000
 
-_patterns = compiled(core.patterns, "counts")
+_patterns = Compiled(core.patterns, "counts")
 
 
 @dataclass(frozen=True, repr=False, eq=False)

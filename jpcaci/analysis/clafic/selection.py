@@ -11,7 +11,7 @@ from jpcaci.analysis.inputs import Floats
 from jpcaci.core.clafic import deletion
 from jpcaci.core.clafic.model import Subspace
 from jpcaci.core.linalg.products import dot
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import in_parallel
 
 
@@ -20,7 +20,7 @@ def _running_scores(subspace: Subspace, rows: Array, count: int) -> tuple[Array,
     return fitted, deletion.held_out_scores(subspace, count)
 
 
-_scores = compiled(_running_scores, "count")
+_scores = Compiled(_running_scores, "count")
 
 
 def held_out_accuracy(

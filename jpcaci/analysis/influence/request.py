@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from jpcaci.analysis import inputs
 from jpcaci.analysis.callables import checked_functional, question_of
+from jpcaci.analysis.cells import Cells
 from jpcaci.analysis.components import describe, survey
 from jpcaci.analysis.inputs import Dataset, Floats
-from jpcaci.analysis.tables import Cells
 from jpcaci.core import ties
 from jpcaci.core.arguments import as_weights
 from jpcaci.core.decomposition import Frame
@@ -19,15 +19,15 @@ from jpcaci.core.functional import Functional
 from jpcaci.core.linalg.spectrum import tied_neighbours
 from jpcaci.core.sample import Sample
 from jpcaci.core.statistics import StatisticLike
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 
 
 class UndefinedInfluenceWarning(RuntimeWarning):
     """Some influence values do not exist, and are NaN."""
 
 
-_undefined_cells = compiled(ties.undefined_cells, "kind", "two_sided")
-_evaluate = compiled(
+_undefined_cells = Compiled(ties.undefined_cells, "kind", "two_sided")
+_evaluate = Compiled(
     lambda data, functional: functional(data, as_weights(None, data)), "functional"
 )
 

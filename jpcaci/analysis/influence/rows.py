@@ -13,14 +13,14 @@ from jpcaci.core.functional import Functional
 from jpcaci.core.sample import prepare
 from jpcaci.core.statistics import StatisticLike
 from jpcaci.runner.buffers import span_of
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import joined, one_blas_thread, span_length
 
-_of_functional = compiled(row_influence.of_functional, "statistic", "kind")
-_by_derivatives = compiled(row_influence.by_derivatives, "kind", "used")
-_at_ties = compiled(row_influence.at_ties, "kind")
-_by_deletion = compiled(row_influence.by_deletion, "length")
-_prepare = compiled(prepare, "question", "ddof")
+_of_functional = Compiled(row_influence.of_functional, "statistic", "kind")
+_by_derivatives = Compiled(row_influence.by_derivatives, "kind", "used")
+_at_ties = Compiled(row_influence.at_ties, "kind")
+_by_deletion = Compiled(row_influence.by_deletion, "length")
+_prepare = Compiled(prepare, "question", "ddof")
 
 
 def influence(

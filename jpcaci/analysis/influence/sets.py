@@ -12,16 +12,17 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jpcaci.analysis import inputs
+from jpcaci.analysis.cells import Cells
 from jpcaci.analysis.influence.request import OfFit, OfFunctional, request
 from jpcaci.analysis.influence.rows import of_request
 from jpcaci.analysis.inputs import Floats
-from jpcaci.analysis.tables import Cells, Tabular
+from jpcaci.analysis.tables import Tabular
 from jpcaci.core import functional, row_influence
 from jpcaci.core.arguments import as_weights
 from jpcaci.core.functional import Functional
 from jpcaci.core.sample import Sample
 from jpcaci.core.statistics import StatisticLike
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import one_blas_thread
 
 Mask = NDArray[np.bool_]
@@ -41,8 +42,8 @@ def _refit_rows(
     return cells(data, weights), gradient
 
 
-_refit_functional = compiled(_refit_rows, "what", "ddof", "slopes")
-_refit_sample = compiled(_refit_rows, "ddof", "slopes")
+_refit_functional = Compiled(_refit_rows, "what", "ddof", "slopes")
+_refit_sample = Compiled(_refit_rows, "ddof", "slopes")
 
 
 def _refitter(asked: OfFit | OfFunctional, ddof: int, slopes: bool) -> Callable[[Mask], Any]:

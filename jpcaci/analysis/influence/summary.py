@@ -14,7 +14,7 @@ from jpcaci.analysis.tables import Tabular
 from jpcaci.core import summaries
 from jpcaci.core.functional import Functional
 from jpcaci.core.statistics import StatisticLike
-from jpcaci.runner.compiling import compiled
+from jpcaci.runner.compiling import Compiled
 from jpcaci.runner.threads import one_blas_thread
 
 
@@ -25,9 +25,9 @@ def _sizes_of_values(values: Array, estimate: Array) -> summaries.Sizes:
     )
 
 
-_of_values = compiled(_sizes_of_values)
-_of_statistic = compiled(summaries.of_statistic)
-_subspace_change = compiled(
+_of_values = Compiled(_sizes_of_values)
+_of_statistic = Compiled(summaries.of_statistic)
+_subspace_change = Compiled(
     lambda frame, sample, data: summaries.of_subspace(frame, sample, data).norm
 )
 

@@ -1,0 +1,150 @@
+"""The command `coverage`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+import pandas as pd
+from typer import Option
+
+from jpcaci.analysis import populations
+from jpcaci.analysis.coverage import CoverageGrid, CoverageStudy, StudyInterrupted, coverage_study
+from jpcaci.analysis.intervals import DEFAULT_STATISTICS
+from jpcaci.analysis.populations import Population
+from jpcaci.cli import options
+from jpcaci.cli.format import Format, reads_files
+from jpcaci.cli.reading import read_covariance, read_table
+from jpcaci.cli.writing import Destinations, note, show
+
+_STUDY_METHODS = ("normal", "normal_log", "normal_oracle", "percentile", "bca", "envelope")
+_STUDY_ROWS = 200
+_WORST = "Each method's worst cell (--output has these columns for every cell)"
+
+
+@reads_files
+def coverage(
+    form: Format,
+    data: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Simulate from the rows of this file."),
+    ] = None,
+    covariance: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Simulate from this covariance matrix."),
+    ] = None,
+    population: Annotated[
+        list[str] | None,
+        Option(
+            help="Repeatable: normal, t or exponential, with the covariance given or the data's."
+        ),
+    ] = None,
+    df: Annotated[
+        float | None, Option(help="Degrees of freedom of the t population; 8 by default.")
+    ] = None,
+    n: Annotated[
+        list[int] | None,
+        Option("--n", help="Repeatable: rows in each sample: those of --data, or else 200."),
+    ] = None,
+    method: options.Methods = None,
+    statistic: options.Statistics = None,
+    components: options.Components = None,
+    standardize: options.Standardize = False,
+    level: Annotated[
+        list[float] | None, Option(help="Repeatable: the confidence level, 0.95.")
+    ] = None,
+    simulations: Annotated[int, Option(help="Simulated samples.")] = 1000,
+    resamples: options.Resamples = 1000,
+    seed: options.Seed = 0,
+    alternative: options.Alternative = "two-sided",
+    simultaneous: options.Simultaneous = False,
+    checkpoint: Annotated[
+        Path | None, Option(dir_okay=False, help="Save progress here, and resume from it.")
+    ] = None,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Share the work among the tasks of a Slurm or MPI job.")
+    ] = False,
+    output: options.Output = None,
+    plot: options.Plot = None,
+) -> None:
+    """How often the intervals hold the truth. By default, Matsushita's study, and `envelope`."""
+    destinations = Destinations(output, plot).check(data, covariance, checkpoint)
+    if data and covariance:
+        raise ValueError("--data and --covariance each give the population; pass only one.")
+    if df is not None and "t" not in (population or ()):
+        raise ValueError("--df belongs to the t population; add --population t.")
+    if distributed:
+        jax.distributed.initialize()
+    rows = _STUDY_ROWS
+    if data:
+        table, _ = read_table(data, form)
+        source, rows = populations.empirical(table), len(table)
+    else:
+        source = (
+            populations.normal(read_covariance(covariance, form))
+            if covariance
+            else populations.matsushita()
+        )
+    shaped = [_reshaped(source, shape, 8 if df is None else df) for shape in population or ()]
+    try:
+        study = coverage_study(
+            _one_or_more(shaped, source),
+            _one_or_more(n, rows),
+            statistic or DEFAULT_STATISTICS,
+            method or _STUDY_METHODS,
+            components,
+            standardize,
+            _one_or_more(level, 0.95),
+            simulations,
+            resamples,
+            seed,
+            checkpoint,
+            alternative=alternative,
+            simultaneous=simultaneous,
+        )
+    except StudyInterrupted as stop:
+        if jax.process_index() == 0:
+            _show_study(stop.result)
+            note("Stopped early." + " The same command goes on from here." * bool(checkpoint))
+        raise
+    if jax.process_index() == 0:
+        destinations.save(study)
+        _show_study(study)
+
+
+def _one_or_more(given: list[Any] | None, default: Any) -> Any:
+    """A list makes a grid."""
+    return given if given and len(given) > 1 else (given or [default])[0]
+
+
+def _reshaped(source: Population, shape: str, df: float) -> Population:
+    """A population of that shape with the covariance of `source`."""
+    matrix = pd.DataFrame(source.covariance, columns=list(source.variables))
+    match shape:
+        case "normal":
+            return populations.normal(matrix)
+        case "t":
+            return populations.student_t(matrix, df)
+        case "exponential":
+            return populations.exponential(matrix)
+    raise ValueError(f"--population {shape} is unknown; use normal, t or exponential.")
+
+
+def _show_study(study: CoverageStudy | CoverageGrid) -> None:
+    table = study.to_frame()
+    if isinstance(study, CoverageGrid):
+        show(f"{study.heading()}\n{_WORST}", study.worst_cells())
+        return
+    by_method = {
+        name: part.reset_index(drop=True) for name, part in table.groupby("method", sort=False)
+    }
+    if len(by_method) == 1:
+        show(study.heading(), table)
+        return
+    cells = next(iter(by_method.values()))[["statistic", "component", "variable", "truth"]]
+    show(
+        study.heading(),
+        cells.assign(
+            **{name: part["coverage"].map("{:.3f}".format) for name, part in by_method.items()}
+        ),
+    )
+    show(f"\n{_WORST}", study.worst_cells())

@@ -1,0 +1,272 @@
+"""Grids, checkpoints, devices and processes: the same table however the work is done."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+import jpcaci
+from jpcaci import core, populations
+from jpcaci.runner import checkpoints, simulations, threads
+from jpcaci.runner.compiling import Compiled, key_of
+
+# One small design serves every test, so that each process compiles once.
+COVARIANCE = [[4.0, 1.0], [1.0, 2.0]]
+OPTIONS = {"statistic": "eigenvalues", "method": "percentile", "n_resamples": 40, "seed": 5}
+CALL = f"jpcaci.coverage_study(jpcaci.populations.normal({COVARIANCE}), 20, **{OPTIONS}, "
+STORED = Path(__file__).with_name("fixtures") / "version_1.checkpoint"
+
+
+def study(n_simulations, checkpoint=None, population=None, n=20, **options):
+    population = population or populations.normal(COVARIANCE)
+    return jpcaci.coverage_study(
+        population, n, n_simulations=n_simulations, checkpoint=checkpoint, **OPTIONS | options
+    )
+
+
+def assert_same(actual, expected):
+    pd.testing.assert_frame_equal(actual.to_frame(), expected.to_frame(), check_exact=True)
+
+
+def saved_count(path):
+    return checkpoints.decoded(path.read_bytes())[0].n_simulations if path.exists() else 0
+
+
+@contextlib.contextmanager
+def compilations():
+    names = []
+
+    def listen(event, duration, fun_name="", **_):
+        if event.endswith("backend_compile_duration"):
+            names.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield names
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@contextlib.contextmanager
+def python(program, n_devices=1):
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(n_devices), "JAX_PLATFORMS": "cpu"}
+    command = [sys.executable, "-c", f"import jax, jpcaci\n{program}"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_grid_is_its_studies_and_compiles_each_shape_once():
+    sources = [populations.normal(COVARIANCE), populations.normal(np.diag([3, 1]))]
+    sources.append(populations.exponential(COVARIANCE))
+    with compilations() as names:
+        grid = study(300, population=sources, n=[20], confidence_level=[0.95, 0.5])
+    assert sum("tally" in name for name in names) == 1
+    table = grid.to_frame().set_index(["population", "n", "confidence_level"]).sort_index()
+    for name, source in zip(("normal 1", "normal 2", "exponential"), sources, strict=True):
+        for level in (0.95, 0.5):
+            expected = study(300, population=source, confidence_level=level).to_frame()
+            pd.testing.assert_frame_equal(
+                table.loc[name, 20, level].reset_index(drop=True), expected, rtol=1e-12
+            )
+    assert len(grid.worst_cells()) == 6
+    assert jpcaci.plot.figure(grid).axes[0].get_ylabel() == "coverage of the worst cell"
+    with compilations() as names:
+        study(77, population=sources[1], seed=1, confidence_level=0.8)
+    assert names == []
+
+
+def test_cores_and_batches_change_nothing(monkeypatch):
+    expected = study(1000)
+    for workers in (1, 7):
+        for module in (threads, simulations):
+            monkeypatch.setattr(module, "worker_count", lambda workers=workers: workers)
+        assert_same(study(1000), expected)
+    assert not study(1000, seed=1).to_frame().equals(expected.to_frame())
+
+
+def test_the_accelerators_path_fits_its_budget_and_gives_the_same_counts(monkeypatch):
+    expected, widths = study(100).to_frame(), []
+    fitting = simulations.Design._width_that_fits
+    monkeypatch.setattr(simulations, "_on_accelerator", lambda: True)
+    monkeypatch.setattr(simulations, "_ACCELERATOR_BYTES", 2**20)
+    monkeypatch.setattr(
+        simulations.Design,
+        "_width_that_fits",
+        lambda *args: widths.append(fitting(*args)) or widths[-1],
+    )
+    pd.testing.assert_frame_equal(study(100).to_frame(), expected, rtol=1e-12)
+    assert 1 < widths[0] < 100
+
+
+def test_the_cores_own_tally_is_the_studys():
+    question = core.Question.of("eigenvalues", 2, False, (20, 2))
+    plan = core.Plan(("percentile",), 40)
+
+    def tally(key, population):
+        truth = core.coverage.truth_of(population, 20, question, plan)
+        return core.coverage.tally(key, population, truth, 0.95, 0, 300, 20, question, plan), truth
+
+    totals, truth = Compiled(tally)(key_of(5), populations.normal(COVARIANCE).for_samples_of(20))
+    table = study(300).to_frame()
+    np.testing.assert_array_equal(totals.covered[0] / 300, table["coverage"])
+    np.testing.assert_allclose(
+        totals.relative_width[0] * truth.magnitude / 300, table["mean_width"]
+    )
+
+
+def test_a_study_is_extended_and_never_repeated(tmp_path, monkeypatch):
+    path, expected = tmp_path / "study", study(1000)
+    study(333, path)
+    assert_same(study(1000, path), expected)
+    monkeypatch.setattr(simulations, "in_order", lambda work, items, _: (1 / 0 for _ in items))
+    assert_same(study(1000, path), expected)
+    assert os.listdir(tmp_path) == ["study"]
+
+
+def test_a_stored_version_1_file_opens_and_goes_on(tmp_path):
+    path = shutil.copy(STORED, tmp_path / "study")
+    assert saved_count(path) == 500
+    for n_simulations in (500, 700):
+        pd.testing.assert_frame_equal(
+            study(n_simulations, path).to_frame(), study(n_simulations).to_frame(), rtol=1e-12
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 6}, "it has seed=5, and this study has 6"),
+        ({"confidence_level": 0.9}, "confidence_level=[0.95]"),
+        ({"population": populations.normal([[4, 1], [1, 2.0001]])}, "draws other samples"),
+        ({"population": {"normal": populations.exponential(COVARIANCE)}}, "draws other samples"),
+        ({"population": [populations.normal(COVARIANCE)] * 2}, "1 designs, not 2"),
+        ({"n_simulations": 499}, "already holds 500"),
+    ],
+)
+def test_another_studys_checkpoint_is_refused_and_untouched(tmp_path, change, message):
+    path = shutil.copy(STORED, tmp_path / "study")
+    with pytest.raises(ValueError, match=re.escape(message)):
+        study(**{"n_simulations": 600} | change, checkpoint=path)
+    assert path.read_bytes() == STORED.read_bytes()
+
+
+def test_a_users_changed_statistic_is_noticed(tmp_path):
+    options = {"checkpoint": tmp_path / "study", "method": "sandwich"}
+    study(10, statistic=lambda fit: fit.eigenvalues[0].clip(max=5), **options)
+    with pytest.raises(ValueError, match="statistics take other values"):  # with the same truth
+        study(20, statistic=lambda fit: fit.eigenvalues[0].clip(max=6), **options)
+
+
+def test_any_damage_is_refused(tmp_path):
+    content, path = STORED.read_bytes(), tmp_path / "study"
+    for at in range(len(content)):
+        for damaged in (content[:at], content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]):
+            with pytest.raises(ValueError, match="damaged"):
+                checkpoints.decoded(damaged)
+    for other, message in [
+        (content[:-9], "damaged"),
+        (content.replace(b": 1,", b": 2,", 1), "newer"),
+    ]:
+        path.write_bytes(other)
+        with pytest.raises(ValueError, match=message):
+            study(600, path)
+        assert path.read_bytes() == other
+
+
+def test_ctrl_c_keeps_finished_work(tmp_path, monkeypatch):
+    def interrupted(tallies):
+        yield next(tallies)
+        yield next(tallies)
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as stop:  # noqa: PT012
+        patch.setattr(simulations, "in_order", lambda *args: interrupted(threads.in_order(*args)))
+        study(1000, tmp_path / "study")
+    done = stop.value.result.n_simulations
+    assert 0 < saved_count(tmp_path / "study") == done < 1000
+    assert_same(stop.value.result, study(done))
+
+
+def test_a_killed_study_on_three_devices_resumes_on_one(tmp_path):
+    path, deadline = tmp_path / "study", time.monotonic() + 120
+    saving_always = "jpcaci.runner.studies._SECONDS_BETWEEN_SAVES = 0\n"
+    with python(
+        f"{saving_always}{CALL}n_simulations=10**8, checkpoint={str(path)!r})", 3
+    ) as process:
+        while saved_count(path) < 20_000:  # a batch from each device; every read finds a whole file
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+    total = saved_count(path) + 500
+    assert_same(study(total, path), study(total))
+
+
+def test_two_processes_share_a_study_and_its_checkpoint(tmp_path):
+    path = tmp_path / "study"
+    study(111, path)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+
+    def program(number):
+        return f"""
+jax.distributed.initialize({address!r}, 2, {number}, coordinator_bind_address={address!r},
+                           cluster_detection_method="deactivate")
+Design, own = jpcaci.runner.simulations.Design, []
+tallies = Design.tallies
+Design.tallies = lambda self, truth, a, b: own.append(b - a) or tallies(self, truth, a, b)
+table = {CALL}n_simulations=5000, checkpoint={str(path)!r}).to_frame()
+try:
+    {CALL}n_simulations=10, confidence_level=0.9 - {number} / 10)
+except ValueError as error:
+    print("result", sum(own), table["coverage"][0], error)
+"""
+
+    with python(program(0)) as first, python(program(1)) as second:
+        printed = [each.communicate(timeout=120)[0].split("result ")[1] for each in (first, second)]
+    expected = study(5000)
+    shares = [int(each.split()[0]) for each in printed]
+    assert (sum(shares), min(shares) > 0) == (5000 - 111, True)
+    for each in printed:
+        assert float(each.split()[1]) == expected.to_frame()["coverage"][0]
+        assert "Make the same call in every process" in each
+    assert saved_count(path) == 5000
+    assert_same(study(5000, path), expected)
+
+
+@pytest.mark.parametrize(("shape", "standardize"), [((40, 3), False), ((90, 70), True)])
+def test_the_main_paths_lower_for_cuda(shape, standardize, monkeypatch, float64):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    question = core.Question.of(["eigenvalues", "rotated_loadings"], 2, standardize, shape)
+    plan = core.Plan(("bca", "envelope") if shape[1] < 9 else ("bca",), 16)
+
+    def everything(key, data):
+        population = core.populations.empirical(data)
+        truth = core.coverage.truth_of(population, len(data), question, plan)
+        influence = functools.partial(core.influence, data, n_components=2, standardize=standardize)
+        return (
+            core.coverage.tally(key, population, truth, 0.9, 0, 9, len(data), question, plan, 4),
+            influence(kind="empirical"),
+            influence(kind="sample"),
+            core.clafic.fit(data, np.arange(len(data)) % 2, [2, 2]),
+        )
+
+    traced = jax.jit(everything).trace(key_of(0), jax.ShapeDtypeStruct(shape, np.float64))
+    targets = set(
+        re.findall(r"custom_call @(\w+)", traced.lower(lowering_platforms=("cuda",)).as_text())
+    )
+    assert any(each.startswith("cusolver") for each in targets)
+    assert not any("lapack" in each or "callback" in each for each in targets)
