@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jpcaci.analysis.inputs import check_size
 from jpcaci.core.question import Question
 from jpcaci.core.statistics import NAMED
 
@@ -34,6 +35,14 @@ class Cells:
 
     def __len__(self) -> int:
         return sum(map(math.prod, self.shapes.values()))
+
+    def check_table(self, n_blocks: int, n_columns: int) -> None:
+        remedy = (
+            "ask for the eigenvectors, which span the same subspace"
+            if self.projector_rank
+            else "lower n_components, or ask for fewer statistics"
+        )
+        check_size(n_blocks * len(self) * n_columns, "The table", remedy)
 
     def split(self, values: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Each statistic's part of `values` (..., k), in its own shape."""

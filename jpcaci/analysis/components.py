@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from jpcaci.analysis.inputs import Dataset, Floats, matching_rows, pca_dataset
+from jpcaci.analysis.inputs import Dataset, Floats, check_size, matching_rows, pca_dataset
 from jpcaci.analysis.tables import Tabular
 from jpcaci.core.decomposition import Frame
 from jpcaci.core.fit import Fit
@@ -59,6 +59,7 @@ class PCA(Tabular):
 
     @property
     def projector(self) -> Floats:
+        check_size(len(self.variables) ** 2, "The projector", "use the eigenvectors, which span it")
         return self.eigenvectors @ self.eigenvectors.T
 
     def transform(self, data: Any) -> Floats:

@@ -187,7 +187,9 @@ def coverage_study(
         inputs.check_size(size * shape[1], "Each sample", "lower n")
         question = question_of(statistic, n_components, standardize, shape)
         cells.append(Cells.of(question, source.variables))
-        plan = checked_plan(method, n_resamples, alternative, simultaneous, cells[-1])
+        plan = checked_plan(
+            method, n_resamples, alternative, simultaneous, cells[-1], inputs.MOST_FLOATS
+        )
         designs.append(
             Design(name, source.for_samples_of(size), size, question, plan, levels, seed)
         )

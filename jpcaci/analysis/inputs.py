@@ -215,8 +215,9 @@ def check_flag(name: str, value: Any) -> None:
         raise ValueError(f"{name}={value!r} is impossible; use True or False.")
 
 
-def check_size(floats: int, what: str, remedy: str) -> None:
-    if floats > MOST_FLOATS:
+def check_size(floats: int, what: str, remedy: str, most: int = MOST_FLOATS) -> None:
+    if floats > most:
         raise ValueError(
-            f"{what} would be {floats:,} numbers, and the limit is {MOST_FLOATS:,}; {remedy}."
+            f"{what} would be {floats:,} numbers ({floats / 2**27:,.1f} GiB), and the limit is "
+            f"{most:,}; {remedy}."
         )

@@ -17,16 +17,19 @@ from jpcaci.analysis.inputs import Floats
 from jpcaci.analysis.status import statuses
 from jpcaci.analysis.tables import Tabular
 from jpcaci.core import confidence, draws
-from jpcaci.core.confidence import Intervals, Summary
+from jpcaci.core.confidence import Intervals
 from jpcaci.core.methods import Plan
 from jpcaci.core.question import Question
-from jpcaci.core.resampling import Replicates
 from jpcaci.core.sample import Sample, from_covariance
 from jpcaci.core.statistics import StatisticLike
+from jpcaci.core.traits import Traits
 from jpcaci.runner.compiling import Compiled, key_of
-from jpcaci.runner.intervals import run_intervals
+from jpcaci.runner.intervals import Outcome, draw_again, run_intervals
 
 DEFAULT_STATISTICS = ("eigenvalues", "eigenvectors")
+_MOST_REPLICATES = 2**32
+"""They are never all held, but more would take hours."""
+_FEWER = "lower n_components or n_resamples, or ask for fewer statistics"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,9 +39,9 @@ class ConfidenceIntervals(Tabular):
     confidence_level: float
     _plan: Plan
     _cells: Cells
-    _intervals: Intervals
+    _outcome: Outcome
     _status: NDArray[np.object_]
-    _replicates: Replicates | None
+    _warnings: list[str]
     _source: str
     _n: int
     _seed: int
@@ -46,12 +49,17 @@ class ConfidenceIntervals(Tabular):
     @property
     def estimate(self) -> dict[str, Floats]:
         """Each statistic's value, in its own shape."""
-        return self._cells.split(np.asarray(self._intervals.estimate))
+        return self._cells.split(np.asarray(self._outcome.intervals.estimate))
 
     @property
     def replicates(self) -> dict[str, Floats]:
         """Each statistic's replicates, (n_resamples, *shape); NaN where a resample failed."""
-        return self._cells.split(np.asarray(self._drawn().values).T)
+        self._check_drawn()
+        values = self._outcome.values
+        if values is None:  # they were too many to keep, so they are drawn again
+            inputs.check_size(len(self._cells) * self._plan.n_resamples, "The replicates", _FEWER)
+            values = draw_again(self._outcome, self._plan.n_resamples, self._seed)
+        return self._cells.split(values.T)
 
     def bounds(self, statistic: str, method: str | None = None) -> tuple[Floats, Floats]:
         """`(low, high)` in the statistic's shape; by the first method unless one is named."""
@@ -64,32 +72,35 @@ class ConfidenceIntervals(Tabular):
         row = methods.index(method) if method else 0
         low, high = (
             self._cells.split(np.asarray(end[row]))[statistic]
-            for end in (self._intervals.low, self._intervals.high)
+            for end in (self._outcome.intervals.low, self._outcome.intervals.high)
         )
         return low, high
 
     def resample_counts(self) -> NDArray[np.int64]:
         """(n_resamples, n) how often each resample drew each row."""
-        total, key = self._drawn().values.shape[1], key_of(self._seed)
+        self._check_drawn()
+        total, key = self._plan.n_resamples, key_of(self._seed)
         inputs.check_size(
             total * self._n, "The counts", "use jpcaci.core.resample_counts in batches"
         )
         return _counts(key, self._n, total).T.astype(np.int64)
 
-    def _drawn(self) -> Replicates:
-        if self._replicates is None:
+    def _check_drawn(self) -> None:
+        if not self._plan.resamples:
             raise ValueError(
                 "No method here draws resamples; ask for one that does, such as 'percentile'."
             )
-        return self._replicates
 
     def heading(self) -> str:
         resamples = f", {self._plan.n_resamples:,} resamples" if self._plan.resamples else ""
-        return f"{describe_plan(self._plan, self.confidence_level)} for a {self._source}{resamples}"
+        title = (
+            f"{describe_plan(self._plan, self.confidence_level)} for a {self._source}{resamples}"
+        )
+        return "\n".join([title, *self._warnings])
 
     def to_frame(self) -> pd.DataFrame:
         columns = {
-            name: np.asarray(getattr(self._intervals, name))
+            name: np.asarray(getattr(self._outcome.intervals, name))
             for name in ("estimate", "standard_error", "low", "high")
         }
         return self._cells.frame("method", self._plan.methods, columns | {"status": self._status})
@@ -107,26 +118,28 @@ def checked_plan(
     alternative: str,
     simultaneous: bool,
     cells: Cells,
+    most_replicates: int = _MOST_REPLICATES,
 ) -> Plan:
     inputs.check_flag("simultaneous", simultaneous)
     plan = Plan.of(
         method, inputs.whole_number("n_resamples", n_resamples, 2), alternative, bool(simultaneous)
     )
+    cells.check_table(len(plan.methods), 5)
     if plan.resamples:
-        inputs.check_size(
-            len(cells) * plan.n_resamples,
-            "The replicates",
-            "lower n_components or n_resamples, or ask for fewer statistics",
-        )
+        inputs.check_size(len(cells) * plan.n_resamples, "The replicates", _FEWER, most_replicates)
     return plan
 
 
 def _from_covariance(
     matrix: Array, n: Array, question: Question, plan: Plan, level: Array
-) -> tuple[Sample, Summary, Intervals]:
+) -> tuple[Sample, Array, Intervals]:
     sample = from_covariance(matrix, question)
     summary = confidence.summarise(sample, plan, n)
-    return sample, summary, confidence.apply_methods(sample, summary, None, plan, level)
+    return (
+        sample,
+        summary.magnitude,
+        confidence.apply_methods(Traits.of(question, len(matrix)), summary, None, plan, level),
+    )
 
 
 _of_covariance = Compiled(_from_covariance, "question", "plan")
@@ -166,12 +179,10 @@ def confidence_intervals(
     plan = checked_plan(method, n_resamples, alternative, simultaneous, cells)
     level, seed = inputs.fraction("confidence_level", confidence_level), inputs.checked_seed(seed)
 
-    sample, summary, replicates, intervals = run_intervals(
-        table.values, question, plan, level, seed
-    )
-    status = statuses(sample, summary, replicates, intervals, plan, n)
+    outcome = run_intervals(table.values, question, plan, level, seed)
+    source = describe(table, standardize)
     return ConfidenceIntervals(
-        level, plan, cells, intervals, status, replicates, describe(table, standardize), n, seed
+        level, plan, cells, outcome, *statuses(outcome, plan, n), source, n, seed
     )
 
 
@@ -204,7 +215,8 @@ def intervals_from_covariance(
         )
     level = inputs.fraction("confidence_level", confidence_level)
 
-    sample, summary, intervals = _of_covariance(table.values, n, question, plan, level)
-    status = statuses(sample, summary, None, intervals, plan, n)
+    outcome = Outcome(*_of_covariance(table.values, n, question, plan, level))
     source = f"{'correlation' if standardize else 'covariance'} matrix of {n:,} rows"
-    return ConfidenceIntervals(level, plan, cells, intervals, status, None, source, n, 0)
+    return ConfidenceIntervals(
+        level, plan, cells, outcome, *statuses(outcome, plan, n), source, n, 0
+    )

@@ -68,6 +68,7 @@ def exponential(cov: Any) -> Population:
 def empirical(data: Any) -> Population:
     """The rows of `data`, drawn with replacement. Their covariance has the divisor n."""
     table = inputs.pca_dataset(data, False, least_rows=2)
+    inputs.check_size(len(table.variables) ** 2, "The covariance", "keep fewer variables")
     population = _empirical(table.values.copy())
     covariance = population.covariance
     if not np.isfinite(covariance).all() or not covariance.any():

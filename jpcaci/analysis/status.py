@@ -5,12 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from jpcaci.core import probes
-from jpcaci.core.confidence import Intervals, Status, Summary
+from jpcaci.core.confidence import Intervals, Status
 from jpcaci.core.methods import RESAMPLING, Plan
-from jpcaci.core.resampling import Replicates
-from jpcaci.core.sample import Sample
-from jpcaci.runner.compiling import Compiled
+from jpcaci.runner.intervals import Outcome
 
 NOTABLE_SWAP_RATE = 0.01
 
@@ -25,43 +22,50 @@ _WORDS = {
 _POINTER = "use the projector, with an n_components that keeps both or neither"
 
 
-_depends_on_pair = Compiled(probes.dependence_on_order)
-
-
-def statuses(
-    sample: Sample,
-    summary: Summary,
-    replicates: Replicates | None,
-    intervals: Intervals,
-    plan: Plan,
-    n: int,
-) -> NDArray[np.object_]:
-    """(methods, k) "ok", or the reasons joined by " | "."""
-    notes = np.full(intervals.status.shape, "", object)
+def statuses(outcome: Outcome, plan: Plan, n: int) -> tuple[NDArray[np.object_], list[str]]:
+    """(methods, k) "ok", or the reasons joined by " | "; and the warnings that lead a summary."""
+    sample, intervals, crossed = outcome.sample, outcome.intervals, outcome.crossed
+    notes, unresolved = np.full(intervals.status.shape, "", object), []
     resampled = np.array([method in RESAMPLING for method in plan.methods])[:, None]
-    for count in np.unique(intervals.n_failed[intervals.n_failed > 0]):
+    for count in set(intervals.n_failed[intervals.n_failed > 0].tolist()):
         notes[intervals.n_failed == count] += (
             f" | {count} of {plan.n_resamples} resamples failed and were left out"
         )
-    for flag, words in _WORDS.items():
-        notes[(intervals.status & flag) > 0] += f" | {words}"
+    for flag in Status(int(np.bitwise_or.reduce(intervals.status, None))):
+        notes[intervals.status & int(flag) > 0] += f" | {_WORDS[flag]}"
 
     values = np.asarray(sample.whole.spectrum.values)
     for pair in range(min(sample.question.count, len(values) - 1)):
         names = f"components {pair + 1} and {pair + 2}"
         expected = _normal_swap_rate(values[pair], values[pair + 1], n)
-        seen = 0.0 if replicates is None else float(replicates.crossed[pair].mean())
+        seen = 0.0 if crossed is None else float(crossed[pair].mean())
         swaps = resampled & (seen >= NOTABLE_SWAP_RATE)
         close = ~swaps & (expected >= NOTABLE_SWAP_RATE) & (~resampled | (expected > 0.499))
         if not (swaps | close).any():
             continue
-        affected = _depends_on_pair(sample, pair, summary.magnitude)
+        affected = outcome.tells_apart(pair)
         notes[swaps & affected] += f" | {names} swap order in {seen:.1%} of resamples: {_POINTER}"
         notes[close & affected] += (
             f" | {names} are nearly tied, and would swap order in about "
             f"{expected:.0%} of samples: {_POINTER}"
         )
-    return np.array([note[3:] or "ok" for note in notes.ravel()], object).reshape(notes.shape)
+        unresolved += [pair] * bool(affected.any())
+    texts = np.array([note[3:] or "ok" for note in notes.ravel()], object).reshape(notes.shape)
+    return texts, _leading_lines(unresolved, intervals)
+
+
+def _leading_lines(unresolved: list[int], intervals: Intervals) -> list[str]:
+    firsts = [pair + 1 for pair in unresolved if pair - 1 not in unresolved]
+    lasts = [pair + 2 for pair in unresolved if pair + 1 not in unresolved]
+    groups = [
+        f"{a} {'and' if b == a + 1 else 'to'} {b}" for a, b in zip(firsts, lasts, strict=True)
+    ]
+    lines = [f"Components {group} cannot be told apart: read each with care." for group in groups]
+    if n_missing := np.count_nonzero(intervals.status & int(Status.UNDEFINED)):
+        lines.append(f"{n_missing:,} of the {intervals.status.size:,} intervals do not exist.")
+    if most := intervals.n_failed.max():
+        lines.append(f"Up to {most:,} resamples failed and were left out.")
+    return lines
 
 
 def _normal_swap_rate(larger: float, smaller: float, n: int) -> float:

@@ -1,14 +1,11 @@
 """Confidence intervals for a sample's statistics: summarise, resample once, apply each method."""
 
 import enum
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jpcaci.core import deletion, intervals, probes, resampling, standard_errors
@@ -21,7 +18,8 @@ from jpcaci.core.precision import divide, negligible
 from jpcaci.core.question import Question
 from jpcaci.core.resampling import Replicates
 from jpcaci.core.sample import Sample, prepare
-from jpcaci.core.statistics import NAMED, StatisticLike
+from jpcaci.core.statistics import StatisticLike
+from jpcaci.core.traits import Traits
 
 
 class Status(enum.IntFlag):
@@ -83,15 +81,29 @@ def confidence_intervals(
     data = as_matrix(data)
     plan = Plan.of(method, n_resamples, alternative, simultaneous)
     sample = prepare(data, Question.of(statistic, n_components, standardize, data.shape))
-    summary = summarise(sample, plan, len(data))
+    return of_sample(key, sample, plan, confidence_level)
+
+
+def of_sample(
+    key: Array, sample: Sample, plan: Plan, levels: ArrayLike, oracle_error: Array | None = None
+) -> tuple[Intervals, Replicates | None]:
+    """Several `levels` share the resamples, and give the intervals a leading axis."""
+    summary = summarise(sample, plan, len(sample.rows), oracle_error)
+    if plan.needs_jackknife:
+        summary = summary._replace(jackknife=deletion.jackknife(sample, summary.magnitude))
     replicates = draw_all(key, sample, summary.magnitude, plan)
-    return apply_methods(sample, summary, replicates, plan, confidence_level), replicates
+    traits = Traits.of(sample.question, sample.n_variables)
+
+    def at(level: ArrayLike) -> Intervals:
+        return apply_methods(traits, summary, replicates, plan, level)
+
+    return lax.map(at, levels) if jnp.ndim(levels) else at(levels), replicates
 
 
 def summarise(
     sample: Sample, plan: Plan, n: Array | int, oracle_error: Array | None = None
 ) -> Summary:
-    """The estimate of a sample of n rows, with the standard errors that `plan` needs."""
+    """The estimate of a sample of n rows, with what `plan` needs short of the jackknife."""
     if plan.uses("normal_oracle") and oracle_error is None:
         raise ValueError(
             "method='normal_oracle' needs the population, so only a coverage study can use it; "
@@ -100,21 +112,18 @@ def summarise(
     magnitude = probes.magnitudes(sample)
     arbitrary = probes.dependence_on_ties(sample, magnitude).on_vectors
     summary = Summary(sample.evaluate(), magnitude, arbitrary, oracle_error=oracle_error)
-    once = jnp.ones(len(sample.rows), jnp.uint8)
     if plan.uses("normal", "normal_log"):
         error = standard_errors.by_normal_theory(sample, n, magnitude)
         summary = summary._replace(normal_error=jnp.where(arbitrary, jnp.inf, error))
     if plan.uses("sandwich", "t", "envelope"):
-        error = standard_errors.by_rows(sample, once, magnitude)
+        error = standard_errors.by_rows(sample, magnitude)
         summary = summary._replace(influence_error=jnp.where(arbitrary, jnp.inf, error))
-    if plan.uses("bca", "t_jackknife"):
-        summary = summary._replace(jackknife=deletion.jackknife(sample, once, magnitude))
     return summary
 
 
 def oracle_error(sample: Sample, population_error: Array, truth: Array) -> Array:
     """The population's standard errors; one that is proportional to the truth keeps its share."""
-    proportional = _Cells.of(sample).has_proportional_error
+    proportional = Traits.of(sample.question, sample.n_variables).has_proportional_error
     return population_error * jnp.where(proportional, divide(sample.evaluate(), truth), 1)
 
 
@@ -135,26 +144,26 @@ def draw_all(key: Array, sample: Sample, magnitude: Array, plan: Plan) -> Replic
     replicates = map_chunks(
         lambda start: draw(key, sample, magnitude, start, plan, size), total, size
     )
-    return jax.tree.map(lambda each: each[:, : plan.n_resamples], replicates)
+    return replicates.first(plan.n_resamples)
 
 
 def apply_methods(
-    sample: Sample,
+    traits: Traits,
     summary: Summary,
     replicates: Replicates | None,
     plan: Plan,
     confidence_level: ArrayLike,
 ) -> Intervals:
-    cells = _Cells.of(sample)
-    limits = jnp.asarray(cells.bounds, summary.estimate.dtype)
+    limits = jnp.asarray(traits.bounds, summary.estimate.dtype)
     estimate = summary.estimate
     # Rounding can leave a constant, such as the last cumulative share, just outside its range.
     inside = jnp.clip(estimate, limits[0], limits[1])
     estimate = jnp.where(jnp.abs(inside - estimate) <= negligible(estimate), inside, estimate)
-    levels = _levels(jnp.asarray(confidence_level, estimate.dtype), plan, len(estimate))
+    levels = _levels(jnp.asarray(confidence_level, estimate.dtype), plan, traits.n_cells[0])
     rounding = negligible(estimate) * summary.magnitude
     spread = jnp.zeros_like(estimate)
     if replicates is not None:
+        replicates = replicates.first(plan.n_resamples)  # more are drawn, to fill SIMD vectors
         values = jnp.where(jnp.isfinite(replicates.values), replicates.values, jnp.nan)
         replicates = replicates._replace(values=values)
         relative = (values - estimate[:, None]) / summary.magnitude[:, None]
@@ -165,7 +174,7 @@ def apply_methods(
 
     results = []
     for method in plan.methods:
-        bounds, error = _bounds(method, summary, replicates, cells, levels, plan, spread)
+        bounds, error = _bounds(method, summary, replicates, traits, levels, plan, spread)
         no_error = error <= rounding
         constant = (unmoved if method in RESAMPLING else no_error) & ~summary.arbitrary
         ends = jnp.where(constant[None], estimate[None], bounds.values)
@@ -190,30 +199,9 @@ def apply_methods(
     return Intervals(estimate, *(jnp.stack(column) for column in zip(*results, strict=True)))
 
 
-class _Cells(NamedTuple):
-    """What the statistics say about each cell."""
-
-    scale: Scale
-    bounds: np.ndarray
-    has_proportional_error: np.ndarray
-
-    @classmethod
-    def of(cls, sample: Sample) -> "_Cells":
-        question = sample.question
-        sizes = [math.prod(shape) for shape in question.shapes(sample.n_variables)]
-        scales = np.repeat([each.scale for each in question.statistics], sizes)
-        eigenvalues = np.repeat(
-            [each.function == NAMED["eigenvalues"].function for each in question.statistics], sizes
-        )
-        return cls(
-            Scale(jnp.asarray(scales == "log"), jnp.asarray(scales == "logit")),
-            np.repeat([each.bounds for each in question.statistics], sizes, axis=0).T,
-            eigenvalues & (not question.standardize),
-        )
-
-
-def _levels(confidence_level: Array, plan: Plan, n_cells: int) -> Array:
+def _levels(confidence_level: Array, plan: Plan, n_cells: Any) -> Array:
     """The probabilities below the two ends. A one-sided plan discards one of the ends."""
+    n_cells = jnp.asarray(n_cells, confidence_level.dtype)
     if plan.alternative != "two-sided":  # Bonferroni, since Šidák's bound needs two sides
         tail = (1 - confidence_level) / (n_cells if plan.simultaneous else 1)
     elif plan.simultaneous:
@@ -227,24 +215,25 @@ def _bounds(
     method: str,
     summary: Summary,
     replicates: Replicates | None,
-    cells: _Cells,
+    traits: Traits,
     levels: Array,
     plan: Plan,
     spread: Array,
 ) -> tuple[Bounds, Array]:
     """One method's bounds, and the standard error that goes with them."""
     estimate, plain = summary.estimate, Scale.identity()
+    scale = Scale(jnp.asarray(traits.is_log), jnp.asarray(traits.is_logit))
     if method not in RESAMPLING:
         error = {"normal_oracle": summary.oracle_error, "sandwich": summary.influence_error}.get(
             method, summary.normal_error
         )
         assert error is not None
         if method in ("normal_log", "sandwich"):
-            return intervals.wald(estimate, error, levels, cells.scale), error
+            return intervals.wald(estimate, error, levels, scale), error
         bounds = intervals.wald(estimate, error, levels, plain)
         skewed = intervals.proportional(estimate, error, levels).values
         return bounds._replace(
-            values=jnp.where(cells.has_proportional_error[None], skewed, bounds.values)
+            values=jnp.where(traits.has_proportional_error[None], skewed, bounds.values)
         ), error
 
     assert replicates is not None
@@ -255,20 +244,23 @@ def _bounds(
         return intervals.basic(estimate, values, levels), spread
     if method == "bca":
         assert summary.jackknife is not None
-        return intervals.bca(estimate, values, summary.jackknife.acceleration, levels), spread
+        return intervals.bca(estimate, values, summary.jackknife.acceleration(), levels), spread
 
     error, errors = summary.influence_error, replicates.influence_errors
     if method == "t_jackknife":
         assert summary.jackknife is not None
-        error, errors = summary.jackknife.standard_error, replicates.jackknife_errors
+        error, errors = (
+            summary.jackknife.standard_error(summary.magnitude),
+            replicates.jackknife_errors,
+        )
     assert error is not None
     assert errors is not None
     rounding = negligible(estimate) * summary.magnitude
     if method != "envelope":
         pivots = intervals.pivots(estimate, values, errors, rounding)
         return intervals.studentised(estimate, error, pivots, levels, plain), error
-    pivots = intervals.pivots(estimate, values, errors, rounding, cells.scale)
+    pivots = intervals.pivots(estimate, values, errors, rounding, scale)
     # A symmetric interval may miss mostly on one side, so it makes no one-sided bound.
     studentise = intervals.symmetric if plan.alternative == "two-sided" else intervals.studentised
-    widened = studentise(estimate, error, pivots, levels, cells.scale)
+    widened = studentise(estimate, error, pivots, levels, scale)
     return intervals.hull(intervals.percentile(values, levels), widened), error

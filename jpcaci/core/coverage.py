@@ -95,18 +95,11 @@ def _sample(key: Array, population: Population, n: int) -> Array:
 def _intervals(
     key: Array, data: Array, truth: Truth, levels: ArrayLike, question: Question, plan: Plan
 ) -> Intervals:
-    """Several `levels` share the resamples, and give the result a leading axis."""
     sample = prepare(data, question, like=truth.fit)
     oracle = truth.normal_error
     if oracle is not None:
         oracle = confidence.oracle_error(sample, oracle, truth.values)
-    summary = confidence.summarise(sample, plan, len(data), oracle)
-    replicates = confidence.draw_all(jax.random.split(key)[1], sample, summary.magnitude, plan)
-
-    def at(level: ArrayLike) -> Intervals:
-        return confidence.apply_methods(sample, summary, replicates, plan, level)
-
-    return lax.map(at, levels) if jnp.ndim(levels) else at(levels)
+    return confidence.of_sample(jax.random.split(key)[1], sample, plan, levels, oracle)[0]
 
 
 def score(intervals: Intervals, truth: Truth) -> Tally:

@@ -132,7 +132,9 @@ def of_moments(mean: Array, moment: Array, standardize: bool) -> tuple[Decomposi
     return Decomposition(spectrum, mean, scale), in_range.all() & (mean**2 <= 16 * size).all()
 
 
-def decompose(rows: Array, weights: Array, standardize: bool, count: int) -> Decomposition:
+def decompose(
+    rows: Array, weights: Array, standardize: bool, count: int, is_refit: bool = False
+) -> Decomposition:
     """The plain, accurate path for one weighted sample. `weights` sum to 1.
 
     Under `standardize`, a column that is constant where the weights are positive gives NaN.
@@ -146,7 +148,9 @@ def decompose(rows: Array, weights: Array, standardize: bool, count: int) -> Dec
     if standardize:
         scale = jnp.linalg.norm(deviations, axis=0)
         deviations /= scale[None]
-    return Decomposition(spectra.of_rows(deviations, count), anchor + mean, scale)
+    # Only the sample's own null directions are ever needed.
+    solve = spectra.of_wide_rows if is_refit and rows.shape[1] > len(rows) else spectra.of_rows
+    return Decomposition(solve(deviations, count), anchor + mean, scale)
 
 
 def decompose_covariance(matrix: Array, standardize: bool) -> tuple[Decomposition, Array]:

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jpcaci.core.fit import Fit
+from jpcaci.core.linalg import leading
 from jpcaci.core.linalg import spectrum as spectra
 from jpcaci.core.linalg.downdate import downdate
 from jpcaci.core.linalg.products import diagonal, dot, product, total
@@ -17,26 +18,46 @@ from jpcaci.core.sample import Sample
 
 
 class Jackknife(NamedTuple):
-    standard_error: Array
-    acceleration: Array
+    sums: Array
+    """(4, k) of the powers 0 to 3 of the changes on deletion, over the cells' magnitudes."""
+
+    def standard_error(self, magnitude: Array) -> Array:
+        n = self.sums[0]
+        return jnp.sqrt((n - 1) / n * self._squares()) * magnitude
+
+    def acceleration(self) -> Array:
+        n, first, second, third = self.sums
+        cubes = third - 3 * first / n * second + 2 * first * (first / n) ** 2
+        return -divide(cubes, 6 * self._squares() ** 1.5)
+
+    def _squares(self) -> Array:
+        n, first, second, _ = self.sums
+        return jnp.maximum(second - first * (first / n), 0)
 
 
-def jackknife(sample: Sample, counts: Array, magnitude: Array) -> Jackknife:
-    """The jackknife of the rows under `counts`, whose decomposition is the sample's."""
-    n, size = len(sample.rows), rows_at_once(sample)
-    estimate = sample.evaluate()
+def jackknife(sample: Sample, magnitude: Array, counts: Array | None = None) -> Jackknife:
+    """The jackknife of the rows, or of a resample whose decomposition is the sample's."""
+    return jackknife_of_span(sample, magnitude, 0, len(sample.rows), counts)
 
-    def chunk(start: Array | int, fresh: Array) -> list[Array]:
-        weights = jnp.where(fresh, window(counts, start, size), 0).astype(estimate.dtype)
-        values = leave_one_out(sample, counts, start, size)
+
+def jackknife_of_span(
+    sample: Sample, magnitude: Array, first: Array | int, length: int, counts: Array | None = None
+) -> Jackknife:
+    """The part of its sums that comes from at most `length` rows, from `first` on."""
+    n, size, estimate = len(sample.rows), min(rows_at_once(sample), length), sample.evaluate()
+    copies = jnp.ones(n, jnp.uint8) if counts is None else counts
+    offset = 0 if length == n else jnp.minimum(first, n - length)
+
+    def chunk(start: Array | int, fresh: Array) -> Array:
+        start += offset
+        fresh &= start + jnp.arange(size) >= first
+        weights = jnp.where(fresh, window(copies, start, size), 0).astype(estimate.dtype)
+        values = leave_one_out(sample, copies, start, size)
         change = jnp.where(weights[None] > 0, values - estimate[:, None], 0) / magnitude[:, None]
-        return [dot(change**power, weights) for power in (1, 2, 3)]
+        sums = [dot(change**power, weights) for power in (1, 2, 3)]
+        return jnp.stack([jnp.full_like(estimate, weights.sum()), *sums])
 
-    first, second, third = sum_chunks(chunk, n, size)
-    mean = first / n
-    squares = jnp.maximum(second - first * mean, 0)
-    cubes = third - 3 * mean * second + 2 * first * mean**2
-    return Jackknife(jnp.sqrt((n - 1) / n * squares) * magnitude, -divide(cubes, 6 * squares**1.5))
+    return Jackknife(sum_chunks(chunk, length, size))
 
 
 def rows_at_once(sample: Sample) -> int:
@@ -97,7 +118,11 @@ def _downdated_correlation(
     correlation = dot(spectrum.vectors * spectrum.values[None], spectrum.vectors.T)
     matrices = correlation[..., None] - removed[:, None] * removed[None]
     stretch = 1 / jnp.sqrt(diagonal(matrices))
-    result, shares = spectra.of_batch(matrices * stretch[:, None] * stretch[None], stretch)
+    matrices *= stretch[:, None] * stretch[None]
+    if leading.pays(len(matrices), count):
+        result, shares = leading.leading(matrices, stretch, count)
+    else:
+        result, shares = spectra.of_batch(matrices, stretch)
+        shares = jnp.where(spectra.tied_neighbours(result.values)[:count].any(0)[None], 0, shares)
     limit = cancellation_limit(shares)
-    apart = ~spectra.tied_neighbours(result.values)[:count].any(0)
-    return result, apart & (shares[:count] > limit).all(0) & (stretch**2 * limit < 1).all(0)
+    return result, (shares[:count] > limit).all(0) & (stretch**2 * limit < 1).all(0)

@@ -76,6 +76,24 @@ def sum_chunks(compute: Callable[[Array | int, Array], Tree], total: int, size: 
     return lax.scan(lambda sums, i: (jax.tree.map(jnp.add, sums, chunk(i)), None), zero, firsts)[0]
 
 
+def sum_drawn(
+    compute: Callable[[Array, Array], Array], counts: Array, size: int, like: Array
+) -> Array:
+    """Add up `compute(items, their counts)` over the items with a count, `size` at a time."""
+    drawn = counts > 0
+    places = jnp.where(drawn, jnp.cumsum(drawn, dtype=jnp.int32) - 1, len(counts) + size)
+    items = jnp.full(len(counts) + size, jnp.argmax(drawn), jnp.int32)
+    items = items.at[places].set(jnp.arange(len(counts), dtype=jnp.int32), mode="drop")
+    n_drawn = drawn.sum(dtype=jnp.int32)
+
+    def add(number: Array, sums: Array) -> Array:
+        chosen = window(items, number * size, size)
+        is_real = number * size + jnp.arange(size, dtype=jnp.int32) < n_drawn
+        return sums + compute(chosen, jnp.where(is_real, counts[chosen], 0))
+
+    return lax.fori_loop(jnp.int32(0), -(-n_drawn // size), add, jnp.zeros_like(like))
+
+
 def repair(results: Tree, flagged: Array, recompute: Callable[[Array], Tree]) -> Tree:
     """Replace the flagged items, on the last axis of `results`, by `recompute(index)`."""
 

@@ -46,5 +46,9 @@ class Plan:
         return any(method in self.methods for method in methods)
 
     @property
+    def needs_jackknife(self) -> bool:
+        return self.uses("bca", "t_jackknife")
+
+    @property
     def resamples(self) -> bool:
         return self.uses(*RESAMPLING)

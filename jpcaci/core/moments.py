@@ -51,11 +51,12 @@ class Moments:
         """The moments of `rows` (n, size) under each column of `counts` (n, b), which sums to n."""
         n, size = rows.shape
         table = _monomials(size, degree)
-        columns = jnp.concatenate([rows.T, jnp.ones((1, n), rows.dtype)])
         height = chunk_size(n, len(table) + counts.shape[1], at_least=256)
 
         def chunk(start: Array | int, fresh: Array) -> Array:
-            block = window(columns, start, height)
+            block = stored(
+                jnp.pad(window(rows, start, height, axis=0).T, ((0, 1), (0, 0)), constant_values=1)
+            )
             weights = fresh.astype(rows.dtype)[None] / n
             monomials = math.prod((take(block, factor) for factor in table.T), start=weights)
             return dot(monomials, window(counts, start, height, axis=0).astype(rows.dtype))

@@ -12,6 +12,7 @@ from jax import Array
 from jpcaci.core.fit import Fit
 from jpcaci.core.linalg.products import diagonal, dot, product, total, transpose
 from jpcaci.core.linalg.spectrum import Spectrum
+from jpcaci.core.loops import stored
 from jpcaci.core.precision import divide, tie_gap
 
 
@@ -101,19 +102,23 @@ def response(
             + second[:, None] * left_scores[None, :count]
         ) / 2
 
-    left_scores = product(transpose(vectors), left)
-    right_scores = product(transpose(vectors), right)
+    across = stored(transpose(vectors))
+    left_scores = product(across, left)
+    right_scores = left_scores if left is right else product(across, right)
     each, kept = per_direction(values)[:, None], per_direction(values)[None, :count]
     coupling = symmetric(left_scores, right_scores)  # v_mᵀ (change) v_k
     if standardize:
         stretched = (left * right)[:, None] * per_direction(vectors[:, :count])
-        stretched_scores = times(transpose(vectors), stretched)
+        stretched_scores = times(across, stretched)
         coupling -= (each + kept) / 2 * stretched_scores
 
     gaps = kept - each
-    turn = coupling * divide(1, jnp.where(jnp.abs(gaps) <= tie_gap(gaps) * kept, 0, gaps))
-    axes = vectors if basis is None else product(basis, vectors)
+    turn = coupling * stored(divide(1, jnp.where(jnp.abs(gaps) <= tie_gap(gaps) * kept, 0, gaps)))
+    is_wide = basis is not None and len(basis) > len(vectors)  # then it is cheaper applied last
+    axes = vectors if basis is None or is_wide else product(basis, vectors)
     moved, subspace = times(axes, turn), times(axes[:, count:], turn[count:])
+    if basis is not None and is_wide:
+        moved, subspace = product(basis, moved), product(basis, subspace)
 
     if spectrum.is_thin:  # the null space, for which no eigenvectors are stored
         beyond = symmetric(

@@ -99,13 +99,15 @@ def evaluate_if_defined(sample: Sample, magnitude: Array) -> Array:
     return jnp.where(dependence_on_ties(sample, magnitude).on_vectors, jnp.nan, sample.evaluate())
 
 
-def dependence_on_order(sample: Sample, pair: Array, magnitude: Array) -> Array:
-    """(k,) which cells change when component `pair`, from 0, trades places with the next."""
+def dependence_on_order(sample: Sample, pairs: Array, magnitude: Array) -> Array:
+    """(k, pairs) which cells change when each of these components trades places with the next."""
     values, vectors = sample.whole.spectrum
-    position = jnp.arange(len(values))
-    side = (position == pair).astype(position.dtype) - (position == pair + 1).astype(position.dtype)
-    step = epsilon(values) ** 0.25
-    values += step * values[pair + 1] * side.astype(values.dtype)  # a tie would hide the trade
-    order = jnp.stack([position, position + side], -1)
-    before, after = sample.with_spectrum(Spectrum(values[order], vectors[:, order])).evaluate().T
-    return jnp.abs(after - before) > 4 * tie_gap(values) * magnitude
+    offset = jnp.arange(len(values))[:, None] - pairs[None]
+    side = (offset == 0).astype(offset.dtype) - (offset == 1).astype(offset.dtype)
+    step = epsilon(values) ** 0.25 * values[pairs + 1][None]  # a tie would hide the trade
+    parted = values[:, None] + step * side.astype(values.dtype)
+    order = offset + pairs[None]
+    order = jnp.concatenate([order, order + side], axis=1)
+    both = Spectrum(jnp.take_along_axis(jnp.tile(parted, (1, 2)), order, 0), vectors[:, order])
+    before, after = jnp.split(sample.with_spectrum(both).evaluate(), 2, axis=1)
+    return jnp.abs(after - before) > 4 * tie_gap(values) * magnitude[:, None]

@@ -1,5 +1,6 @@
 """Bootstrap replicates of a sample's statistics, and of their standard errors."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -17,8 +18,9 @@ from jpcaci.core.moments import Moments
 from jpcaci.core.precision import cancellation_limit
 from jpcaci.core.sample import Sample
 
-_LARGEST_FOR_FOURTH_MOMENTS = 8
-_LARGEST_FOR_MONOMIALS = 160  # beyond, a batch is too short to repay forming them
+_EFFICIENT_BATCH = 64
+_LARGEST_FOR_FOURTH_MOMENTS = 12
+_LARGEST_FOR_MONOMIALS = 256  # beyond, a batch is too short to repay forming them
 
 
 class Replicates(NamedTuple):
@@ -31,18 +33,26 @@ class Replicates(NamedTuple):
     influence_errors: Array | None
     jackknife_errors: Array | None
 
+    def first(self, count: int) -> "Replicates":
+        return jax.tree.map(lambda each: each[:, :count], self)
+
+    def of_cells(self, cells: slice) -> "Replicates":
+        sliced = jax.tree.map(lambda each: each[cells], self)
+        return sliced._replace(crossed=self.crossed)
+
 
 def batches(sample: Sample, n_resamples: int) -> tuple[int, int]:
     """How many resamples to draw, in whole SIMD vectors, and how many of them at once.
 
-    A batch is large enough for efficient matrix products, within about 8 MB an array.
+    A batch has about 8 MB an array, or up to 64 MB to make its matrix products efficient.
     """
     total = -(-n_resamples // 8) * 8
     n, width = sample.rows.shape
     floats = max(
         n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count
     )
-    return total, chunk_size(total, max(floats, 1024), at_least=1, budget=2**20)
+    at_least = max(min(_EFFICIENT_BATCH, 2**23 // floats), 1)
+    return total, chunk_size(total, max(floats, 1024), at_least, budget=2**20)
 
 
 def replicate(
@@ -55,7 +65,7 @@ def replicate(
     abridge = not (influence_errors or jackknife_errors) and leading.pays(
         sample.rows.shape[1], count
     )
-    by_moments = influence_errors and _moments_pay(*sample.rows.shape)
+    by_moments = influence_errors and _moments_pay(sample)
 
     def refit(index: Array) -> Decomposition:
         whole = sample.refit(counts[:, index], reference)
@@ -65,7 +75,7 @@ def replicate(
 
     def errors_by_rows(index: Array) -> Array:
         return standard_errors.by_rows(
-            sample.at(_member(fitted, index)), counts[:, index], magnitude
+            sample.at(_member(fitted, index)), magnitude, counts[:, index]
         )
 
     indices = jnp.arange(counts.shape[1])
@@ -93,10 +103,16 @@ def replicate(
     )
 
 
-def _moments_pay(n: int, width: int) -> bool:
+def _moments_pay(sample: Sample) -> bool:
     """Whether fourth moments give standard errors sooner than a pass over the rows (measured)."""
-    n_products = width * (width + 1) // 2
-    return width <= min(_LARGEST_FOR_FOURTH_MOMENTS, n) and n >= 0.7 * n_products**2 - 80
+    n, width = sample.rows.shape
+    n_products, floats_a_row = width * (width + 1) // 2, width + sample.n_cells
+    return (
+        width <= min(_LARGEST_FOR_FOURTH_MOMENTS, n)
+        and n >= 0.7 * n_products**2 - 80
+        and (width <= 8 or math.comb(width + 4, 4) < 25 * floats_a_row)
+        and sample.n_variables == width
+    )
 
 
 def _member(batch: Decomposition, index: Array) -> Decomposition:
@@ -140,7 +156,7 @@ def _jackknife_errors(
     size = chunk_size(counts.shape[1], floats, at_least=1, budget=CACHE_FLOATS // 2)
 
     def one(fitted: Decomposition, counts: Array) -> Array:
-        return deletion.jackknife(sample.at(fitted), counts, magnitude).standard_error
+        return deletion.jackknife(sample.at(fitted), magnitude, counts).standard_error(magnitude)
 
     def chunk(start: Array | int) -> Array:
         members = jax.tree.map(lambda each: window(each, start, size), (fitted, counts))

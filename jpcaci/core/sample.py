@@ -77,7 +77,7 @@ class Sample:
         """The plain decomposition of the rows under `counts`, in the signs of `reference`."""
         question = self.question
         weights = as_weights(counts, self.rows)
-        result = decompose(self.rows, weights, question.standardize, question.count)
+        result = decompose(self.rows, weights, question.standardize, question.count, is_refit=True)
         return result._replace(spectrum=spectra.aligned(result.spectrum, reference))
 
     def with_one_row_less(self) -> "Sample":

@@ -10,30 +10,36 @@ from jax import Array
 
 from jpcaci.core import perturbation
 from jpcaci.core.linalg.products import dot, product, take, total, trailing, transpose
-from jpcaci.core.loops import chunk_size, stored, sum_chunks, window
+from jpcaci.core.loops import chunk_size, stored, sum_chunks, sum_drawn, window
 from jpcaci.core.moments import Moments, pairs
 from jpcaci.core.sample import Sample
 
 
-def by_rows(sample: Sample, counts: Array, magnitude: Array) -> Array:
-    """(k,) sqrt(Σ EIF²) / n for the rows under `counts`, whose decomposition is the sample's."""
+def by_rows(sample: Sample, magnitude: Array, counts: Array | None = None) -> Array:
+    """(k,) sqrt(Σ EIF²) / n for the rows, or for a resample whose decomposition is the sample's."""
     question, n = sample.question, len(sample.rows)
     fitted, fit = sample.whole, sample.fit()
-    points = fitted.points(sample.rows).T
-    size = _directions_at_once(sample, n)
 
-    def chunk(start: Array | int, fresh: Array) -> Array:
-        weights = jnp.where(fresh, window(counts, start, size), 0).astype(points.dtype)
+    def squares(rows: Array, weights: Array) -> Array:
+        points = stored(fitted.points(rows).T)  # fused into a product, a transpose is very slow
         changes = perturbation.influence(
-            fitted.spectrum,
-            window(points, start, size),
-            question.count,
-            question.standardize,
-            sample.basis,
+            fitted.spectrum, points, question.count, question.standardize, sample.basis
         )
-        return _sum_of_squares(sample.differentiate(fit, changes), weights, magnitude)
+        return _sum_of_squares(
+            sample.differentiate(fit, changes), weights.astype(rows.dtype), magnitude
+        )
 
-    return jnp.sqrt(sum_chunks(chunk, n, size)) / n * magnitude
+    if counts is None:
+        size = _directions_at_once(sample, n)
+        sums = sum_chunks(
+            lambda start, fresh: squares(window(sample.rows, start, size, 0), fresh), n, size
+        )
+    else:  # a resample holds about 1 - 1 / e of the rows
+        size = _directions_at_once(sample, -(-int(0.632 * n + 0.8 * n**0.5) // 8) * 8)
+        sums = sum_drawn(
+            lambda rows, weights: squares(take(sample.rows, rows), weights), counts, size, magnitude
+        )
+    return jnp.sqrt(sums) / n * magnitude
 
 
 def by_moments(sample: Sample, moments: Moments, magnitude: Array) -> Array:
@@ -87,7 +93,9 @@ def by_normal_theory(sample: Sample, n: Array | int, magnitude: Array) -> Array:
 
 
 def _directions_at_once(sample: Sample, directions: int) -> int:
-    return chunk_size(directions, max(sample.n_cells, sample.n_variables * sample.question.count))
+    floats = max(sample.n_cells, sample.n_variables * sample.question.count)
+    # Each product packs its left side anew, which needs enough columns to repay it.
+    return chunk_size(directions, floats, max(sample.rows.shape[1] // sample.question.count, 16))
 
 
 def _relative(slopes: list[Array], magnitude: Array) -> list[Array]:

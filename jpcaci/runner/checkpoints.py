@@ -100,9 +100,9 @@ def _first_line(body: bytes) -> bytes:
 
 
 def _record(fields: dict[str, Any]) -> Record:
-    tally = Tally(**{name: np.array(each) for name, each in fields["tally"].items()})  # type: ignore[arg-type]
+    fields["tally"] = Tally(**{name: np.array(each) for name, each in fields["tally"].items()})  # type: ignore[arg-type]
     fields |= {name: np.array(fields[name]) for name in _ARRAYS}
-    return Record(**fields | {"tally": tally})
+    return Record(**fields)
 
 
 def check_same_study(found: Sequence[Record], asked: Sequence[Record]) -> None:

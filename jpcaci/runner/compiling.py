@@ -72,10 +72,14 @@ class Compiled:
         self._tracing = threading.Lock()
 
     def __call__(self, *args: Any) -> Any:
+        return on_host(self.on_device(*args))
+
+    def on_device(self, *args: Any) -> Any:
+        """The result as JAX arrays, to hand to the next stage. Do no arithmetic on them."""
         program, arrays = self._find(args)
         executable = program.executable.result()
         with jax.enable_x64(True):
-            return jax.tree.map(np.asarray, executable(*map(aligned, arrays)))
+            return executable(*map(aligned, arrays))
 
     def ahead(self, *args: Any) -> Program:
         """Start compiling for such arguments, which may be shapes, and return at once."""
@@ -119,6 +123,10 @@ class Compiled:
             lambda done: None if done.exception() else store.save(key, shapes, done.result())
         )
         return Program(shapes, executable)
+
+
+def on_host(arrays: Any) -> Any:
+    return jax.tree.map(np.asarray, arrays)
 
 
 @functools.lru_cache(64)

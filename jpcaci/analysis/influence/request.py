@@ -1,7 +1,7 @@
 """What the influence verbs share: the checked request, and what ties mean for it."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from jpcaci.core.decomposition import Frame
 from jpcaci.core.functional import Functional
 from jpcaci.core.linalg.spectrum import tied_neighbours
 from jpcaci.core.sample import Sample
-from jpcaci.core.statistics import StatisticLike
+from jpcaci.core.statistics import NAMED, StatisticLike
 from jpcaci.runner.compiling import Compiled
 
 
@@ -94,7 +94,11 @@ class OfFit:
 
 
 def request(
-    data: Any, statistic: StatisticLike | Functional, n_components: int | None, standardize: bool
+    data: Any,
+    statistic: StatisticLike | Functional,
+    n_components: int | None,
+    standardize: bool,
+    for_sizes: bool = False,
 ) -> OfFit | OfFunctional:
     if isinstance(statistic, Functional):
         if n_components is not None or standardize:
@@ -109,6 +113,11 @@ def request(
     table = inputs.pca_dataset(data, standardize, least_rows=2, finite=False)
     question = question_of(statistic, n_components, standardize, table.values.shape)
     cells = Cells.of(question, table.variables)
+    if cells.projector_rank and for_sizes:  # they come from p·q numbers, and p·p may not fit
+        smaller = replace(question, statistics=(NAMED["eigenvalues"],))
+        frame, sample, _, used = survey(table, smaller, ddof=0)
+        return OfFit(table, frame, replace(sample, question=question), used, cells, np.empty(0))
+    inputs.check_size(len(cells), "The statistic", "use influence_summary, or the eigenvectors")
     frame, sample, estimate, used = survey(table, question, ddof=0, scalar=len(cells) == 1)
     return OfFit(
         table, frame, sample, used, cells, estimate.reshape(next(iter(cells.shapes.values())))

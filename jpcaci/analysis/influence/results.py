@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jpcaci.analysis.cells import Cells
-from jpcaci.analysis.inputs import Floats
+from jpcaci.analysis.inputs import Floats, check_size
 from jpcaci.analysis.tables import Tabular
 
 COMPARED_KINDS = ("empirical", "closed_form", "sample")
@@ -31,13 +31,16 @@ class Influence(Tabular):
     def norm(self) -> Floats:
         """(n,) the Euclidean norm of each row's values, leaving out those that are NaN."""
         values = self.values.reshape(len(self.index), -1)
-        sizes = np.where(np.isnan(values), 0, np.abs(values))
-        return np.asarray(np.hypot.reduce(sizes, axis=1))
+        parts = np.array_split(values, values.size // 2**20 + 1)  # a copy of all may not fit
+        return np.concatenate(
+            [np.hypot.reduce(np.where(np.isnan(each), 0, np.abs(each)), axis=1) for each in parts]
+        )
 
     def heading(self) -> str:
         return f"Influence ({self.kind}) on {self.subject}"
 
     def to_frame(self) -> pd.DataFrame:
+        check_size(5 * self.values.size, "The table", "use the values themselves, or their summary")
         return self.cells.frame(
             "row", self.index, {"influence": self.values.reshape(len(self.index), -1)}
         )

@@ -65,10 +65,13 @@ def influence_summary(
     standardize: bool = False,
 ) -> InfluenceSummary:
     """One line a row, without ever holding all the influence values of a statistic of a fit."""
-    asked = request(data, statistic, n_components, standardize)
+    asked = request(data, statistic, n_components, standardize, for_sizes=True)
     turn = np.full(len(asked.table.values), np.nan)
     if isinstance(asked, OfFit):
-        if asked.undefined_cells("empirical", two_sided=True).any():
+        if (
+            asked.tied[: asked.sample.question.count].any()
+            and asked.undefined_cells("empirical", two_sided=True).any()
+        ):
             raise ValueError(
                 "Tied eigenvalues leave part of the statistic without influence, so it has no "
                 "size; summarise the projector instead."

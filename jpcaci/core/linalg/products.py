@@ -52,10 +52,10 @@ def gram(rows: Array, weights: Array | None = None) -> Array:
 def product(left: Array, right: Array) -> Array:
     """(i, j, *batch) times (j, k, *batch); either may lack batch axes or have them at length 1."""
     ndim = max(left.ndim, right.ndim)
+    left, right = stored(left), stored(right)
     if ndim == 2 or not 0 < len(right) <= _MOST_UNROLLED:
         return jnp.einsum("ij...,jk...->ik...", left, right, precision=_precision(left))
     left, right = trailing(left, ndim), trailing(right, ndim)
-    left, right = stored(left), stored(right)
     terms = (
         lax.slice_in_dim(left, j, j + 1, axis=1) * lax.slice_in_dim(right, j, j + 1)
         for j in range(len(right))

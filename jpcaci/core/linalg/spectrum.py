@@ -11,7 +11,7 @@ from jax.custom_batching import sequential_vmap
 
 from jpcaci.core.linalg.jacobi import jacobi
 from jpcaci.core.linalg.products import dot, gram, total, trailing
-from jpcaci.core.loops import replace_if
+from jpcaci.core.loops import replace_if, stored
 from jpcaci.core.precision import cancellation_limit, divide, epsilon, negligible, root, tie_gap
 
 _LARGEST_FOR_JACOBI = 8
@@ -39,6 +39,16 @@ def of_rows(rows: Array, count: Array | int) -> Spectrum:
         return _by_svd(rows)
     quick = of_matrix(gram(rows))
     return replace_if(~is_well_conditioned(quick, count), quick, lambda: _by_svd(rows))
+
+
+def of_wide_rows(rows: Array, count: int) -> Spectrum:
+    """As `of_rows` for fewer rows than columns, but null eigenvectors past `count` may be 0."""
+    values, left = of_matrix(gram(rows.T))
+    null = values <= len(values) * epsilon(values) * values[0]
+    live = values > cancellation_limit(values) * values[0]
+    values = jnp.where(live, values, 0)
+    quick = Spectrum(values, dot(stored(rows.T), left * divide(1, jnp.sqrt(values))[None]))
+    return replace_if(~(live[count - 1] & (live | null).all()), quick, lambda: _by_svd(rows))
 
 
 def of_matrix(matrix: Array) -> Spectrum:
