@@ -1,5 +1,6 @@
 """Labels for the cells of statistics."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ from jpcaci.core.question import Question
 from jpcaci.core.statistics import NAMED
 
 
+@functools.lru_cache(256)
+def _shapes(question: Question, n_variables: int) -> tuple[tuple[int, ...], ...]:
+    with jax.enable_x64(True):
+        return question.shapes(n_variables)
+
+
 @dataclass(frozen=True)
 class Cells:
     """The elements of some statistics, flattened and joined as the core returns them."""
@@ -26,8 +33,7 @@ class Cells:
 
     @classmethod
     def of(cls, question: Question, variables: tuple[Any, ...]) -> "Cells":
-        with jax.enable_x64(True):
-            shapes = question.shapes(len(variables))
+        shapes = _shapes(question, len(variables))
         named = dict(zip((each.name for each in question.statistics), shapes, strict=True))
         return cls(
             named, variables, question.count if NAMED["projector"] in question.statistics else None

@@ -38,7 +38,7 @@ def statuses(outcome: Outcome, plan: Plan, n: int) -> tuple[NDArray[np.object_],
     for pair in range(min(sample.question.count, len(values) - 1)):
         names = f"components {pair + 1} and {pair + 2}"
         expected = _normal_swap_rate(values[pair], values[pair + 1], n)
-        seen = 0.0 if crossed is None else float(crossed[pair].mean())
+        seen = 0.0 if crossed is None else np.count_nonzero(crossed[pair]) / plan.n_resamples
         swaps = resampled & (seen >= NOTABLE_SWAP_RATE)
         close = ~swaps & (expected >= NOTABLE_SWAP_RATE) & (~resampled | (expected > 0.499))
         if not (swaps | close).any():

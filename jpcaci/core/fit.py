@@ -7,8 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jpcaci.core.linalg.products import dot
+from jpcaci.core.linalg.products import add_up, dot
 from jpcaci.core.precision import root
+
+_MOST_OUTER_PRODUCTS = 4
+"""So few, written out, fuse with what reads their sum."""
 
 
 @jax.tree_util.register_dataclass
@@ -66,4 +69,6 @@ class Fit:
     @property
     def projector(self) -> Array:
         """(p, p) the orthogonal projector on the span of the q components."""
-        return dot(self.subspace, self.subspace.T)
+        if self.subspace.shape[1] > _MOST_OUTER_PRODUCTS:
+            return dot(self.subspace, self.subspace.T)
+        return add_up(jnp.outer(each, each) for each in self.subspace.T)

@@ -18,7 +18,7 @@ from jpcaci.core.moments import Moments
 from jpcaci.core.precision import cancellation_limit
 from jpcaci.core.sample import Sample
 
-_EFFICIENT_BATCH = 64
+EFFICIENT_BATCH = 64
 _LARGEST_FOR_FOURTH_MOMENTS = 12
 _LARGEST_FOR_MONOMIALS = 256  # beyond, a batch is too short to repay forming them
 
@@ -51,7 +51,7 @@ def batches(sample: Sample, n_resamples: int) -> tuple[int, int]:
     floats = max(
         n // 8, sample.n_cells, width * min(n, width), sample.n_variables * sample.question.count
     )
-    at_least = max(min(_EFFICIENT_BATCH, 2**23 // floats), 1)
+    at_least = max(min(EFFICIENT_BATCH, 2**23 // floats), 1)
     return total, chunk_size(total, max(floats, 1024), at_least, budget=2**20)
 
 

@@ -28,6 +28,7 @@ def compiler_options(long_run: bool = True) -> dict[str, Any]:
     # XLA's own threads would only compete with the runner's.
     skipped = ["cpu-parallel-task-assigner"]
     options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    options["xla_cpu_parallel_codegen_split_count"] = 4 if long_run else 1  # stages compile at once
     if jax.__version_info__ >= (0, 11):
         options["xla_backend_optimization_level"] = 1  # still vectorised, and a quarter sooner
     else:

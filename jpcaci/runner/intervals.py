@@ -67,7 +67,7 @@ def run_intervals(
         if plan.needs_jackknife:
             summary = summary._replace(jackknife=stages.jackknife(sample, summary.magnitude))
         if stages.takes_passes:
-            intervals, crossed = _in_passes(stages, *on_host((sample, summary)), level, seed)
+            intervals, crossed = _in_passes(stages, on_host(sample), on_host(summary), level, seed)
             return Outcome(sample, summary.magnitude, intervals, on_order, crossed)
         drawn = (
             _joined(sample, summary.magnitude, plan, seed, stages.batches)
@@ -136,7 +136,8 @@ def _batches(sample: Sample, plan: Plan) -> tuple[int, int]:
         total, size = resampling.batches(sample, plan.n_resamples)
     n, width = sample.rows.shape
     inside = n * width if plan.uses("t_jackknife") else 0
-    return total, min(size, _shared(total, n + inside + width**3))
+    least = 1 if inside else min(resampling.EFFICIENT_BATCH, total // 2)
+    return total, min(size, max(_shared(total, n + inside + width**3), least))
 
 
 def _shared(total: int, steps_each: int) -> int:
@@ -198,7 +199,7 @@ def _stages(shape: tuple[int, int], question: Question, plan: Plan) -> _Stages:
     data = jax.ShapeDtypeStruct(shape, np.float64)
     sample, summary, _ = _summarise.ahead(data, question, plan).shapes
     with jax.enable_x64(True):
-        traits = Traits.of(question, shape[1])
+        traits = jax.device_put(Traits.of(question, shape[1]))
     (n, width), n_cells = sample.rows.shape, len(traits.n_cells)
     steps = width**3 if question.standardize else 16 * width * question.count + n_cells
     takes_passes = plan.resamples and n_cells > cells_at_once(plan)

@@ -12,11 +12,11 @@ from jpcaci.core.linalg.products import diagonal, total
 from jpcaci.core.linalg.spectrum import Spectrum, lapack
 from jpcaci.core.loops import stored
 
-_SMALLEST_SIZE = 12
+_SMALLEST_SIZE = 11
 
 
 def pays(size: int, count: int) -> bool:
-    return size >= _SMALLEST_SIZE and 5 * count <= size
+    return size >= _SMALLEST_SIZE and 3 * count <= size
 
 
 def leading(matrices: Array, sizes: Array, count: int) -> tuple[Spectrum, Array]:

@@ -1,0 +1,177 @@
+"""Intervals beside SciPy's bootstrap over sizes, methods and statistics, through each interface.
+
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/sweep.py [p n resamples ...]
+"""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+import sweep_peers
+from peers import Floats
+from timing import first_and_warm, median_seconds, seconds
+
+import jpcaci
+
+MAIN = ("envelope", "bca")
+BOTH = (False, True)
+
+
+@dataclass(frozen=True)
+class Cell:
+    method: str
+    standardize: bool = False
+    n: int = 200
+    p: int = 8
+    q: int = 3
+    n_resamples: int = 1999
+    statistic: str = "both"
+
+    def data(self) -> Floats:
+        rng = np.random.default_rng([self.n, self.p])
+        rows = rng.normal(size=(self.n, self.p)) * (1 + 6 * 0.6 ** np.arange(self.p))
+        return rows @ np.linalg.qr(rng.normal(size=(self.p, self.p)))[0]
+
+    def __str__(self) -> str:
+        kind = "correlation" if self.standardize else "covariance"
+        sizes = f"n={self.n}, p={self.p}, q={self.q}, B={self.n_resamples}"
+        return f"{self.method}, {self.statistic}, {kind}, {sizes}"
+
+
+SECTIONS = {
+    "p": [
+        Cell(method, standardize, n, p, min(p, 3), 1999 if p < 100 else 499)
+        for n, p in [(200, 2), (200, 4), (200, 12), (500, 30), (500, 100), (1000, 200), (100, 200)]
+        for method in MAIN
+        for standardize in BOTH
+    ],
+    "n": [Cell(method, n=n) for n in (30, 2000, 20_000) for method in MAIN],
+    "resamples": [Cell(method, n_resamples=b) for b in (199, 9999) for method in MAIN],
+    "components": [Cell(method, p=p, q=p) for p in (12, 30) for method in MAIN],
+    "methods": [
+        Cell(method, standardize, n_resamples=199 if method == "t_jackknife" else 1999)
+        for method in jpcaci.core.METHODS
+        if method != "normal_oracle"
+        for standardize in BOTH
+    ],
+    "statistics": [
+        Cell(method, statistic=name, n_resamples=199 if name == "rotated_loadings" else 1999)
+        for name in list(sweep_peers.STATISTICS)[1:]
+        for method in MAIN
+    ],
+}
+
+
+def ratio_of_first_two(fit: Any) -> jax.Array:
+    return fit.eigenvalues[0] / fit.eigenvalues[1]
+
+
+def measure(cell: Cell, folder: Path) -> dict[str, float]:
+    """Speed over the peer's, and seconds of compiling. SciPy's BCa stands in for a formula."""
+    data, rival = (
+        cell.data(),
+        cell.method if cell.method in jpcaci.core.methods.RESAMPLING else "bca",
+    )
+    names = ("eigenvalues", "eigenvectors") if cell.statistic == "both" else (cell.statistic,)
+    statistic: Any = ratio_of_first_two if cell.statistic == "callable" else names
+    options = {
+        "n_components": cell.q,
+        "standardize": cell.standardize,
+        "n_resamples": cell.n_resamples,
+    }
+
+    def scipy(method: str) -> Any:
+        return sweep_peers.bootstrap(
+            data, cell.statistic, method, cell.q, cell.standardize, cell.n_resamples
+        )
+
+    def warm(method: str) -> float:
+        once = seconds(lambda: scipy(method))
+        return once if once > 1 else median_seconds(lambda: scipy(method), 9 if once < 0.05 else 3)
+
+    theirs = warm(rival)
+    verb = functools.partial(jpcaci.confidence_intervals, data, statistic, cell.method, **options)
+    repeats = 21 if theirs < 0.1 else 3
+    compiling, ours = first_and_warm(verb, repeats)
+    row = {
+        "verb": theirs / ours,
+        "verb over BCa": (theirs if rival == "bca" else warm("bca")) / ours,
+    }
+    row["verb compiles"] = compiling
+
+    def core(key: jax.Array, data: jax.Array) -> Any:
+        return jpcaci.core.confidence_intervals(key, data, statistic, cell.method, **options)[0]
+
+    with jax.enable_x64(True):
+        jitted, key = jax.jit(core, compiler_options=jpcaci.compiler_options()), jax.random.key(0)
+        with jpcaci.runner.threads.one_blas_thread():
+            compiling, ours = first_and_warm(
+                lambda: jax.block_until_ready(jitted(key, data)), repeats
+            )
+    row |= {"core": theirs / ours, "core compiles": compiling}
+    return row if cell.statistic == "callable" else row | as_processes(cell, names, rival, folder)
+
+
+def as_processes(cell: Cell, names: tuple[str, ...], rival: str, folder: Path) -> dict[str, float]:
+    path = folder / "data.csv"
+    np.savetxt(
+        path,
+        cell.data(),
+        delimiter=",",
+        header=",".join(f"v{j}" for j in range(cell.p)),
+        comments="",
+    )
+
+    def process(*arguments: object) -> float:
+        environment = os.environ | {"XDG_CACHE_HOME": cache}
+        command = [sys.executable, *map(str, arguments)]
+        return seconds(
+            lambda: subprocess.run(command, check=True, capture_output=True, env=environment)
+        )
+
+    cache = tempfile.mkdtemp(dir=folder)
+    flags = [f"--statistic={name}" for name in names] + ["--standardize"] * cell.standardize
+    flags += [
+        f"--method={cell.method}",
+        f"--components={cell.q}",
+        f"--resamples={cell.n_resamples}",
+    ]
+    first, second = (process("-m", "jpcaci", "ci", path, *flags) for _ in range(2))
+    theirs = process(
+        sweep_peers.__file__,
+        path,
+        cell.statistic,
+        rival,
+        cell.q,
+        cell.standardize,
+        cell.n_resamples,
+    )
+    return {"command": theirs / second, "command compiles": first - second}
+
+
+if __name__ == "__main__":
+    tables = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for section in sys.argv[1:] or SECTIONS:
+            rows = []
+            for cell in SECTIONS[section]:
+                rows.append(measure(cell, Path(folder)))
+                print(
+                    f"{cell}:",
+                    *(f"{name} {value:.2f};" for name, value in rows[-1].items()),
+                    flush=True,
+                )
+            tables[section] = pd.DataFrame(rows)
+    columns = ["verb", "verb over BCa", "core", "command", "verb compiles"]
+    print("\n| varied | cells |", " | ".join(columns), "|\n" + "| --- " * (len(columns) + 2) + "|")
+    for section, table in tables.items():
+        spans = (f"{table[name].min():.2g} to {table[name].max():.3g}" for name in columns)
+        print(f"| {section} | {len(table)} |", " | ".join(spans), "|")
