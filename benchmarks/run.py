@@ -1,6 +1,6 @@
 """Time jpcaci beside its peers, after checking that both give the same answer.
 
-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/run.py [A B C D E F H I]
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/run.py [A B C D E F G H I]
 """
 
 import functools
@@ -184,6 +184,49 @@ def workload_f() -> None:
     )
 
 
+def workload_g() -> None:
+    from factor_analyzer import Rotator
+    from statsmodels.multivariate.factor_rotation import rotate_factors
+
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(2000, 20, 4))
+    turns = np.linalg.qr(rng.normal(size=(2000, 4, 4)))[0]
+    structured = (0.7 * np.kron(np.eye(4), np.ones((5, 1))) + 0.15 * noise) @ turns
+    rivals = {
+        "factor_analyzer": lambda rows: Rotator(normalize=False).fit_transform(rows),
+        "statsmodels": lambda rows: rotate_factors(rows, "varimax")[0],
+    }
+
+    def simplicity(rows: Floats) -> Floats:
+        return (rows**2).var(-2).sum(-1)
+
+    def compare(name: str, matrices: Floats, n_starts: int) -> None:
+        def one(matrix: jax.Array) -> jax.Array:
+            return jpcaci.rotate(matrix, n_starts=n_starts).loadings
+
+        mapped = jax.jit(jax.vmap(one), compiler_options=jpcaci.compiler_options())
+        with jax.enable_x64(True):
+            extra, ours = first_and_warm(lambda: np.asarray(mapped(matrices)), 9)
+            lengths = np.linalg.norm(matrices, axis=2, keepdims=True)
+            reached = simplicity(np.asarray(mapped(matrices)) / lengths)
+        starts, times = [np.eye(4), *turns[: n_starts - 1]], {}
+        few = (matrices / lengths)[: 2000 // n_starts]  # the peers' time is scaled up from these
+        for peer, rotate in rivals.items():
+            values: list[float] = []
+            times[peer] = n_starts * seconds(
+                lambda rotate=rotate, values=values: values.extend(
+                    max(simplicity(rotate(rows @ start)) for start in starts) for rows in few
+                )
+            )
+            assert np.median(np.abs(reached[: len(few)] / values - 1)) < 1e-3
+        faster = min(times, key=times.__getitem__)
+        report(f"G, {name}, n_starts={n_starts}", ours, extra, faster, times[faster], "20×")
+
+    for name, matrices in (("simple structure", structured), ("noise", noise)):
+        for n_starts in (1, 10):
+            compare(name, matrices, n_starts)
+
+
 def workload_h() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
@@ -191,6 +234,7 @@ def workload_h() -> None:
 
         def process(*arguments: str | Path, cache: str | None = None) -> None:
             environment = os.environ | {"XDG_CACHE_HOME": cache or tempfile.mkdtemp(dir=folder)}
+            environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode
             subprocess.run(
                 [sys.executable, *arguments, path], check=True, capture_output=True, env=environment
             )
@@ -245,5 +289,5 @@ if __name__ == "__main__":
         f"jax {jax.__version__}, NumPy {np.__version__}, SciPy {scipy.__version__}; "
         f"{jax.devices()[0].device_kind}, {worker_count()} workers\n\n{HEADER}"
     )
-    for letter in sys.argv[1:] or "ABCDEFHI":
+    for letter in sys.argv[1:] or "ABCDEFGHI":
         globals()[f"workload_{letter.lower()}"]()

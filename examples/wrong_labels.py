@@ -1,7 +1,10 @@
 """Plant wrong labels in scikit-learn's digits, and count how many each diagnostic finds.
 
 Each diagnostic names as many suspects as there are wrong labels. The dimension is fixed in advance.
+An argument gives the number of trials.
 """
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,7 +12,7 @@ from sklearn.datasets import load_digits
 
 import jpcaci
 
-N_WRONG, N_TRIALS = 50, 10
+N_WRONG, N_TRIALS = 50, int(sys.argv[1]) if sys.argv[1:] else 10
 data, truth = load_digits(return_X_y=True)
 
 

@@ -1,11 +1,18 @@
+import gc
 from pathlib import Path
 
 import jax
 import pytest
 from hypothesis import settings
 
+from jpcaci.runner.compiling import unoptimised
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=12, database=None)
 settings.load_profile("seeded")
+
+# The suite's time is nearly all tracing and compiling, and these save a tenth of it.
+jax.config.update("jax_traceback_in_locations_limit", 0)
+gc.set_threshold(50_000)
 
 REFERENCE_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -16,6 +23,13 @@ def reference_data():
     if not REFERENCE_DATA.is_dir():
         pytest.skip("the reference data in ../shared/data are absent")
     return REFERENCE_DATA
+
+
+@pytest.fixture
+def quick_to_compile():
+    """For files that test logic. Those that test rounding use the code that the verbs use."""
+    with unoptimised():
+        yield
 
 
 @pytest.fixture

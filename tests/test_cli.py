@@ -10,9 +10,11 @@ from typer.testing import CliRunner
 
 import jpcaci
 from jpcaci import cli
-from jpcaci.cli import intervals
+from jpcaci.cli import coverage
 from jpcaci.cli.commands import app
 from jpcaci.plot import figure
+
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
 
 CLEAN = "a,b,c\n1.5,-20,3000.25\n4,5.125,6\n7,8,-9e-1\n"
 
@@ -115,6 +117,65 @@ def test_influence_lists_the_largest_first(saved, tmp_path):
     )
 
 
+def test_rotate(saved, tmp_path):
+    path, out = saved(FRAME.to_csv(index=False)), tmp_path / "out.csv"
+    printed = run(
+        "rotate", path, "--criterion", "promax", "--output", out, "--plot", tmp_path / "out.png"
+    )
+    expected = jpcaci.rotate(jpcaci.pca(FRAME, 2), "promax")
+    np.testing.assert_allclose(pd.read_csv(out).iloc[:, 1:], expected.to_frame().iloc[:, 1:])
+    assert f"{expected.score_correlation[0, 1]:.6g}" in printed.split("Correlations")[1]
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+    path.write_text(",one,two\na,0.8,0.6\nb,0.3,-0.4\nc,0.4,0.3\n")
+    (tmp_path / "goal.csv").write_text(",one,two\nb,1,0\na,0,1\nc,0,1\n")
+    run(
+        "rotate",
+        path,
+        "--matrix",
+        "--criterion",
+        "procrustes",
+        "--towards",
+        tmp_path / "goal.csv",
+        "--output",
+        out,
+    )
+    np.testing.assert_allclose(
+        pd.read_csv(out).iloc[:, 1:3], [[0, 1], [0.5, 0], [0, 0.5]], atol=1e-12
+    )
+
+
+def test_a_grid_with_a_checkpoint(tmp_path, capsys):
+    arguments = [
+        "coverage",
+        "--method=normal",
+        "--level=0.9",
+        "--level=0.5",
+        f"--checkpoint={tmp_path / 'a'}",
+    ]
+    assert cli.run([*arguments, f"--output={tmp_path / 'a'}"]) == 2
+    assert "Coverage in 2 designs" in run(*arguments)
+    assert cli.run([*arguments, "--seed=1"]) == 2
+    assert "it has seed=0" in capsys.readouterr().err
+
+
+def test_a_second_run_takes_its_programs_from_the_cache(saved, tmp_path):
+    command = [sys.executable, "-m", "jpcaci", "ci", saved(CLEAN), "--method=normal"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "JAX_LOG_COMPILES": "1"}
+    environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+
+    def process():
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
+        return done.stdout, done.stderr.count("Finished XLA compilation")
+
+    printed, n_compiled = process()
+    assert n_compiled == 2
+    assert process() == (printed, 0)
+    smallest = min(tmp_path.glob("jpcaci/*"), key=os.path.getsize)
+    smallest.write_bytes(smallest.read_bytes()[:-9])
+    assert process() == (printed, 1)
+
+
 def test_clafic(saved, tmp_path):
     labels = ["-1", "+1"] * 15
     path = saved(FRAME.assign(kind=labels).to_csv(index=False))
@@ -198,7 +259,7 @@ def test_no_failure_ends_in_a_traceback(monkeypatch, capsys, failure, status, me
     def fail(*_, **__):
         raise failure
 
-    monkeypatch.setattr(intervals, "coverage_study", fail)
+    monkeypatch.setattr(coverage, "coverage_study", fail)
     assert cli.run(["coverage"]) == status
     printed = capsys.readouterr().err
     assert printed.startswith(message)

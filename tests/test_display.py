@@ -9,6 +9,8 @@ from jpcaci.analysis.display import printable, render
 from jpcaci.analysis.influence.results import Influence
 from jpcaci.analysis.tables import Tabular
 
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
+
 DATES = pd.date_range("2024-05-01", periods=3)
 LABELS = {
     "integers": pd.Index([7, 0, 3]),

@@ -1,7 +1,13 @@
+import re
 import runpy
 from pathlib import Path
 
+import matplotlib
+import numpy as np
 import pytest
+from matplotlib import pyplot
+
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,3 +35,38 @@ def test_hayashi(run, reference_data):
 
 def test_own_statistic(run):
     assert ", past 1.8" in run("own_statistic.py")
+
+
+def test_contrasts(run):
+    shares = np.loadtxt(run("contrasts.py", "--simulations", 1500).splitlines()[1:])[:, 1:]
+    np.testing.assert_allclose(shares, [[0.02, 0.14], [0, 0.55], [0, 0.94]], atol=0.05)
+
+
+def test_rotated_intervals(run):
+    row = next(
+        each
+        for each in run("rotated_intervals.py", "--simulations", 0).splitlines()
+        if "  1  flav" in each
+    )
+    estimate, _, low, high = map(float, row.split()[4:8])
+    assert 0.8 < low < estimate < high < 0.96
+
+
+def test_wrong_labels(run):
+    found = {
+        line[:13]: float(line.split()[-1]) for line in run("wrong_labels.py", 1).splitlines()[2:]
+    }
+    assert found["lowest margin"] > found["most negative"] > 10 * found["by chance    "]
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_the_manuals_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+        assert (page.parent / link).exists(), link
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("Agg")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    pyplot.close("all")

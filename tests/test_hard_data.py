@@ -227,6 +227,7 @@ def test_swaps_are_reported_with_their_rate_where_they_matter():
     rate = np.mean(
         [np.abs(whole.eigenvectors.T @ fit.eigenvectors[:, 1]).argmax() == 2 for fit in fits]
     )
+    assert repr(result).splitlines()[1].startswith("Components 2 and 3 cannot be told apart")
     table = result.to_frame()
     for method, words in [
         ("envelope", f"2 and 3 swap order in {rate:.1%}"),

@@ -13,6 +13,8 @@ from scipy import stats
 
 import jpcaci
 
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
+
 METHODS = [each for each in jpcaci.core.METHODS if each != "normal_oracle"]
 Z = stats.norm.ppf(0.95)
 

@@ -22,6 +22,8 @@ from jpcaci.analysis.influence.sets import SetInfluence, SmallestSet
 from jpcaci.analysis.influence.summary import InfluenceSummary
 from jpcaci.plot import components, coverage, figure
 
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
+
 NAMES = [r"$\frac{a$", "_b", "c\x1b"]
 SHOWN = [r"$\frac{a$", "_b", r"c\x1b"]
 INDEX = pd.MultiIndex.from_product([["$^$", "_n"], pd.date_range("2024-05-01", periods=20)])
@@ -90,9 +92,11 @@ def texts(artists):
 
 def with_ends(low, high):
     result = made("intervals")
-    old = result._intervals
+    old = result._outcome.intervals
     ends = {"low": np.full_like(old.low, low), "high": np.full_like(old.high, high)}
-    return dataclasses.replace(result, _intervals=old._replace(**ends))
+    return dataclasses.replace(
+        result, _outcome=result._outcome._replace(intervals=old._replace(**ends))
+    )
 
 
 @pytest.mark.parametrize("name", MAKERS)

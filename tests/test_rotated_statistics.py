@@ -1,5 +1,6 @@
 """Rotated solutions as statistics, against refits by NumPy."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from scipy import stats
 
 import jpcaci
 from jpcaci import populations
+from jpcaci.core.rotation import ordering
+
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
 
 # Three components of nearly equal size, which resamples put in any order.
 DATA = reference.factor_sample(1, 24, 6, 3)
@@ -55,24 +59,33 @@ def test_influence_of_every_kind():
     assert_close(compared["sample"].values, -23 * change, 1e-9)
 
 
-def test_many_oblique_components_are_matched():
-    data = reference.factor_sample(2, 300, 18, 6)
-    statistic = jpcaci.rotated("promax")
-    result = jpcaci.confidence_intervals(data, statistic, "percentile", 6, True, n_resamples=8)
+def test_many_columns_are_matched_as_scipy_matches_them(float64):
+    matrices, like = np.random.default_rng(0).normal(size=(2, 20, 9, 6))
+    changes = jax.jit(jax.vmap(ordering.like))(matrices, like)
+    assert_close(
+        matrices @ np.asarray(changes),
+        np.array(list(map(reference.matched, matrices, like))),
+        1e-14,
+    )
+
+
+def test_an_oblique_statistic_is_the_rotation_of_each_resample():
+    statistic = jpcaci.rotated("promax", attribute="score_correlation")
+    result = jpcaci.confidence_intervals(DATA, statistic, "percentile", 3, n_resamples=4)
+    like = jpcaci.rotate(jpcaci.pca(DATA, 3), "promax").loadings
     for replicate, counts in zip(
         result.replicates[statistic.name], result.resample_counts(), strict=True
     ):
-        loadings = reference.fit(np.repeat(data, counts, 0), 6, True).loadings
-        turned = reference.varimax(loadings, result.estimate[statistic.name])
+        turned = varimax(reference.fit(np.repeat(DATA, counts, 0), 3), like, n_starts=8)
         turn = np.linalg.lstsq(turned, turned * np.abs(turned) ** 3)[0]
-        expected = turned @ turn * np.sqrt(np.diag(np.linalg.inv(turn.T @ turn)))
-        assert_close(replicate, expected, 1e-9)
+        turn *= np.sqrt(np.diag(np.linalg.inv(turn.T @ turn)))
+        assert_close(replicate, np.linalg.inv(turn.T @ turn), 1e-9)
 
 
 def test_tied_eigenvalues_leave_rotated_loadings_a_truth_to_cover():
     blocks = np.kron(np.eye(2), np.full((3, 3), 0.6)) + 0.4 * np.eye(6)
     table = jpcaci.coverage_study(
-        populations.normal(blocks), 400, "rotated_loadings", "sandwich", 2, n_simulations=1500
+        populations.normal(blocks), 400, "rotated_loadings", "normal_oracle", 2, n_simulations=1500
     ).to_frame()
     np.testing.assert_allclose(np.sort(table["truth"]), [0] * 6 + [(2.2 / 3) ** 0.5] * 6, atol=1e-9)
     np.testing.assert_allclose(table["coverage"], 0.95, atol=0.025)

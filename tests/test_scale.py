@@ -22,10 +22,13 @@ from jpcaci import core, populations
 from jpcaci.runner import checkpoints, simulations, threads
 from jpcaci.runner.compiling import Compiled, key_of
 
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
+
 # One small design serves every test, so that each process compiles once.
 COVARIANCE = [[4.0, 1.0], [1.0, 2.0]]
 OPTIONS = {"statistic": "eigenvalues", "method": "percentile", "n_resamples": 40, "seed": 5}
 CALL = f"jpcaci.coverage_study(jpcaci.populations.normal({COVARIANCE}), 20, **{OPTIONS}, "
+PRELUDE = "import jax, jpcaci\njpcaci.runner.compiling._optimises = False\n"
 STORED = Path(__file__).with_name("fixtures") / "version_1.checkpoint"
 
 
@@ -60,7 +63,7 @@ def compilations():
 @contextlib.contextmanager
 def python(program, n_devices=1):
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(n_devices), "JAX_PLATFORMS": "cpu"}
-    command = [sys.executable, "-c", f"import jax, jpcaci\n{program}"]
+    command = [sys.executable, "-c", f"{PRELUDE}{program}"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -200,11 +203,11 @@ def test_ctrl_c_keeps_finished_work(tmp_path, monkeypatch):
     assert_same(stop.value.result, study(done))
 
 
-def test_a_killed_study_on_three_devices_resumes_on_one(tmp_path):
+def test_a_killed_study_on_two_devices_resumes_on_one(tmp_path):
     path, deadline = tmp_path / "study", time.monotonic() + 120
     saving_always = "jpcaci.runner.studies._SECONDS_BETWEEN_SAVES = 0\n"
     with python(
-        f"{saving_always}{CALL}n_simulations=10**8, checkpoint={str(path)!r})", 3
+        f"{saving_always}{CALL}n_simulations=10**8, checkpoint={str(path)!r})", 2
     ) as process:
         while saved_count(path) < 20_000:  # a batch from each device; every read finds a whole file
             assert process.poll() is None

@@ -164,7 +164,7 @@ def confidence_intervals(
     Args:
         data: an array or a DataFrame, with a row for each observation.
         statistic: one or several of `eigenvalues`, `eigenvectors`, `loadings`, `variance_ratio`,
-            `cumulative_variance_ratio`, `projector`, or JAX functions of a fit.
+            `cumulative_variance_ratio`, `projector`, `rotated_loadings`, or JAX functions of a fit.
         method: one or several of `envelope`, `percentile`, `basic`, `bca`, `t`, `t_jackknife`,
             `sandwich`, `normal`, `normal_log`.
         n_components: how many components to keep; by default min(p, n - 1).

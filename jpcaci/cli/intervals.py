@@ -1,5 +1,6 @@
 """The command `ci`."""
 
+import contextlib
 from typing import Annotated
 
 from typer import Option
@@ -9,6 +10,9 @@ from jpcaci.cli import options
 from jpcaci.cli.format import Format, reads_files
 from jpcaci.cli.reading import read_table
 from jpcaci.cli.writing import Destinations, show
+from jpcaci.runner.compiling import unoptimised
+
+_SMALL_JOB = 2**23
 
 
 @reads_files
@@ -30,17 +34,21 @@ def ci(
     """Confidence intervals for the eigenvalues and eigenvectors of a data set."""
     destinations = Destinations(output, plot).check(file)
     data, _ = read_table(file, form)
-    result = confidence_intervals(
-        data,
-        statistic or DEFAULT_STATISTICS,
-        method or "envelope",
-        components,
-        standardize,
-        level,
-        resamples,
-        seed,
-        alternative=alternative,
-        simultaneous=simultaneous,
+    is_small = data.size * data.shape[1] * resamples <= _SMALL_JOB and "t_jackknife" not in (
+        method or ()
     )
+    with unoptimised() if is_small else contextlib.nullcontext():
+        result = confidence_intervals(
+            data,
+            statistic or DEFAULT_STATISTICS,
+            method or "envelope",
+            components,
+            standardize,
+            level,
+            resamples,
+            seed,
+            alternative=alternative,
+            simultaneous=simultaneous,
+        )
     destinations.save(result)
     show(result.heading(), result.to_frame())

@@ -113,10 +113,10 @@ def summarise(
     arbitrary = probes.dependence_on_ties(sample, magnitude).on_vectors
     summary = Summary(sample.evaluate(), magnitude, arbitrary, oracle_error=oracle_error)
     if plan.uses("normal", "normal_log"):
-        error = standard_errors.by_normal_theory(sample, n, magnitude)
+        error = standard_errors.by_normal_theory(sample.with_ties_parted(), n, magnitude)
         summary = summary._replace(normal_error=jnp.where(arbitrary, jnp.inf, error))
     if plan.uses("sandwich", "t", "envelope"):
-        error = standard_errors.by_rows(sample, magnitude)
+        error = standard_errors.by_rows(sample.with_ties_parted(), magnitude)
         summary = summary._replace(influence_error=jnp.where(arbitrary, jnp.inf, error))
     return summary
 

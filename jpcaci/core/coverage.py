@@ -56,7 +56,7 @@ def truth_of(population: Population, n: int, question: Question, plan: Plan) -> 
     magnitude = probes.magnitudes(whole)
     values = probes.evaluate_if_defined(whole, magnitude)
     error = (
-        standard_errors.by_normal_theory(whole, n, magnitude)
+        standard_errors.by_normal_theory(whole.with_ties_parted(), n, magnitude)
         if plan.uses("normal_oracle")
         else None
     )

@@ -66,6 +66,11 @@ class Sample:
         """The same for another spectrum, or a batch, with its rotations matched to these."""
         return self.at(self.whole._replace(spectrum=spectrum)).solved(like=self.fit())
 
+    def with_ties_parted(self) -> "Sample":
+        """For standard errors. A smooth statistic, such as a rotation, needs a tied pair's term."""
+        spectrum = self.whole.spectrum._replace(values=spectra.parted(self.whole.spectrum.values))
+        return self.at(self.whole._replace(spectrum=spectrum))
+
     def differentiate(self, fit: Fit, changes: Fit) -> list[Array]:
         """As the question's, for changes among the sample's own rows: what is null stays null."""
         null = jnp.expand_dims(fit.variances == 0, 1)

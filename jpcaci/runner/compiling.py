@@ -1,9 +1,10 @@
 """Compile core functions with the options that suit them, and run them in float64."""
 
+import contextlib
 import functools
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ _MOST_PROGRAMS = 256
 """Kept for each function."""
 
 _compilers = ThreadPoolExecutor(4, "jpcaci compiler")
+_optimises = True
 
 
 def compiler_options(long_run: bool = True) -> dict[str, Any]:
@@ -37,11 +39,23 @@ def compiler_options(long_run: bool = True) -> dict[str, Any]:
     return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
 
+@contextlib.contextmanager
+def unoptimised() -> Iterator[None]:
+    """For one small job in a process of its own: code that compiles sooner and runs slower."""
+    global _optimises
+    before, _optimises = _optimises, False
+    try:
+        yield
+    finally:
+        _optimises = before
+
+
 class _Signature(NamedTuple):
     static: tuple[tuple[str, Any], ...]
     structure: PyTreeDef
     arrays: tuple[tuple[tuple[int, ...], Any], ...]
     device: Any
+    optimises: bool
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,7 @@ class Compiled:
         shapes = tuple((each.shape, each.dtype) for each in arrays)
         device = jax.default_device.value or jax.local_devices()[0]
         with self._tracing:
-            return self._programs(_Signature(static, structure, shapes, device)), arrays
+            return self._programs(_Signature(static, structure, shapes, device, _optimises)), arrays
 
     def _build(self, signature: _Signature) -> Program:
         code = self._function.__code__
@@ -108,8 +122,11 @@ class Compiled:
             return self._function(**signature.structure.unflatten(arrays), **dict(signature.static))
 
         flat.__name__ = self._function.__name__  # for JAX's logs and profiles
+        options = compiler_options(self._long_run)
+        if options and not signature.optimises:
+            options["xla_backend_optimization_level"] = 0
         with jax.enable_x64(True):
-            jitted = jax.jit(flat, compiler_options=compiler_options(self._long_run))
+            jitted = jax.jit(flat, compiler_options=options)
             lowered = jitted.lower(*(jax.ShapeDtypeStruct(*each) for each in signature.arrays))
         shapes = jax.tree.map(
             lambda each: jax.ShapeDtypeStruct(each.shape, each.dtype), lowered.out_info

@@ -17,7 +17,7 @@ from jpcaci.core.loops import chunk_size
 from jpcaci.runner.progress import progress_bar
 
 _FLOATS_PER_SPAN = 2**19
-_MEMORY_BUDGET = 3 * 2**29
+_MEMORY_BUDGET = 2**30
 """For the batches that run at once on the CPU."""
 
 Item = TypeVar("Item")

@@ -149,6 +149,14 @@ def group_labels(linked: Array) -> Array:
     return jnp.concatenate([jnp.zeros(1, jnp.int32), jnp.cumsum(~linked, dtype=jnp.int32)])
 
 
+def parted(values: Array) -> Array:
+    """Tied values moved just far enough apart to count as distinct."""
+    first = jnp.concatenate([jnp.ones(1, bool), ~tied_neighbours(values)])
+    position = jnp.arange(len(values), dtype=values.dtype)
+    place_in_group = position - lax.cummax(jnp.where(first, position, 0))
+    return values * (1 - epsilon(values) ** 0.5 * place_in_group)
+
+
 def aligned(spectrum: Spectrum, reference: Array) -> Spectrum:
     """Flip the eigenvectors that point away from their column of `reference` (p, k), k ≤ m."""
     vectors = spectrum.vectors
