@@ -36,3 +36,13 @@ def quick_to_compile():
 def float64():
     with jax.enable_x64(True):
         yield
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "data.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save

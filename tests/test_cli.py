@@ -19,16 +19,6 @@ pytestmark = pytest.mark.usefixtures("quick_to_compile")
 CLEAN = "a,b,c\n1.5,-20,3000.25\n4,5.125,6\n7,8,-9e-1\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, encoding="utf-8"):
-        path = tmp_path / "data.csv"
-        path.write_bytes(text.encode(encoding))
-        return path
-
-    return save
-
-
 FRAME = pd.DataFrame(reference.sample(0, 30, 3), columns=["=1+1", "$x^$", "\x1b[31m[red]"])
 
 

@@ -16,16 +16,6 @@ CLEAN = "a,b,c\n1.5,-20,3000.25\n4,5.125,6\n7,8,-9e-1\n"
 VALUES = [[1.5, -20, 3000.25], [4, 5.125, 6], [7, 8, -0.9]]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, encoding="utf-8"):
-        path = tmp_path / "data.csv"
-        path.write_bytes(text.encode(encoding))
-        return path
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [

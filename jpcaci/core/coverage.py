@@ -76,10 +76,20 @@ def simulate(
     return _intervals(key, _sample(key, population, n), truth, confidence_level, question, plan)
 
 
-def samples(key: Array, population: Population, start: Array | int, size: int, n: int) -> Array:
-    """(size, n, p) the data of the simulations from `start` on."""
-    indices = start + jnp.arange(size, dtype=jnp.result_type(start))
-    return jax.vmap(lambda index: _sample(jax.random.fold_in(key, index), population, n))(indices)
+def samples(
+    key: Array, population: Population, start: Array, stop: Array, n: int, capacity: int, width: int
+) -> Array:
+    """(capacity, n, p) the data of simulations `start` to `stop - 1`, drawn `width` at a time."""
+
+    def add(number: Array, data: Array) -> Array:
+        indices = start + number * width + jnp.arange(width, dtype=start.dtype)
+        drawn = jax.vmap(lambda index: _sample(jax.random.fold_in(key, index), population, n))(
+            indices
+        )
+        return lax.dynamic_update_slice_in_dim(data, drawn, number * width, 0)
+
+    empty = jnp.zeros((capacity, n, len(population.covariance)), population.covariance.dtype)
+    return lax.fori_loop(0, -(-(stop - start) // width), add, empty)
 
 
 def _sample(key: Array, population: Population, n: int) -> Array:

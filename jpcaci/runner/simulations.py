@@ -20,10 +20,10 @@ from jpcaci.runner.threads import in_order, worker_count
 _DRAWS_PER_BATCH = 2**23
 _WITNESS_ROWS = 2**14
 _ACCELERATOR_BYTES = 2**33
-"""The most for one batch: enough to fill a large GPU, and done in well under a second."""
+"""The most for one batch, so that checkpoints stay frequent."""
 
 _truth_of = Compiled(coverage.truth_of, "question", "plan")
-_samples = Compiled(coverage.samples, "size", "n")
+_samples = Compiled(coverage.samples, "n", "capacity", "width", long_run=True)
 _tally = Compiled(coverage.tally_of_samples, "question", "plan", "width", long_run=True)
 _witness = Compiled(coverage.witness, "question")
 
@@ -44,7 +44,7 @@ class Design:
 
     def witness(self, truth: Truth) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         size = max(_WITNESS_ROWS // (self.n * -(-len(self.population.covariance) // 8)), 1)
-        data = _samples(key_of(self.seed), self.population, 0, size, self.n)
+        data = _samples(key_of(self.seed), self.population, 0, size, self.n, size, 1)
         return _witness(data, truth, self.question)
 
     def nothing(self, truth: Truth) -> Tally:
@@ -65,7 +65,7 @@ class Design:
             end = min(first + size, stop)
             with jax.default_device(devices[(first - start) // size % len(devices)]):
                 key, levels = key_of(self.seed), np.array(self.levels)
-                data = _samples(key, self.population, first, capacity, self.n)
+                data = _samples.on_device(key, self.population, first, end, self.n, capacity, width)
                 return end, _tally(
                     key, data, truth, levels, first, end, self.question, self.plan, width
                 )
@@ -110,7 +110,9 @@ class Design:
     def _start_compiling(self, truth: Truth, width: int | None = None) -> Program:
         width = width or self._width
         key, levels = key_of(self.seed), np.array(self.levels)
-        data = _samples.ahead(key, self.population, 0, self._capacity(width), self.n).shapes
+        data = _samples.ahead(
+            key, self.population, 0, 0, self.n, self._capacity(width), width
+        ).shapes
         return _tally.ahead(key, data, truth, levels, 0, 0, self.question, self.plan, width)
 
 

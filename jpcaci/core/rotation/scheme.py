@@ -123,7 +123,8 @@ class Scheme:
             return criteria.orthomax(matrix, self.gamma(matrix.shape[1]))
         if self.towards is not None:
             return criteria.distance(matrix, self.goal(matrix))
-        return getattr(criteria, self.criterion)(matrix, self.parameter)
+        function = criteria.oblimin if self.criterion == "oblimin" else criteria.geomin
+        return function(matrix, self.parameter)
 
     def goal(self, like: Array) -> Array:
         goal = np.array(self.towards, float)
