@@ -120,6 +120,15 @@ def test_simple_structure_is_found_from_any_turn_and_unit(seed, unit):
         assert_close(rotated.loadings / unit, SIMPLE, 1e-7)
 
 
+def test_columns_of_very_different_sizes_reach_their_optimum():
+    graded = SIMPLE * [1e3, 1, 1e-2]
+    for seed in range(3):
+        turned = graded @ stats.ortho_group.rvs(3, random_state=seed)
+        rotated = jpcaci.rotate(turned, "oblimin", kaiser=False)
+        assert rotated.converged
+        assert_close(rotated.loadings / [1e3, 1, 1e-2], SIMPLE, 1e-7)
+
+
 @pytest.mark.parametrize("criterion", ["varimax", "oblimin"])
 def test_one_search_leaves_the_criterions_worst_point(criterion):
     worst = np.array([[1, 1], [1, 1], [1, -1], [1, -1]]) / 2
@@ -200,6 +209,7 @@ def test_a_batch_in_float32_under_strict_rules():
         (lambda: jpcaci.rotate(SIMPLE, n_starts=0), "n_starts=0"),
         (lambda: jpcaci.rotate(SIMPLE, lambda matrix: matrix), "one real number"),
         (lambda: jpcaci.rotate(SIMPLE, lambda matrix: np.sum(np.asarray(matrix))), "jax.numpy"),
+        (lambda: jpcaci.rotate(np.eye(99), "geomin"), "keep fewer components"),
         (lambda: jpcaci.rotate(SIMPLE.T), "no more columns than rows"),
         (lambda: jpcaci.rotate(SIMPLE * np.nan), "missing value"),
         (lambda: jpcaci.rotate(SIMPLE).transform(DATA), "no mean"),

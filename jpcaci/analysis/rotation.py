@@ -178,8 +178,13 @@ def rotate(
     else:
         source, shape = fit._fit, fit.eigenvectors.shape
         _check_eigenvalues(fit)
+    p, q = max(shape), min(shape)
+    floats_a_start = (p + q) * q * (1 if scheme.is_orthomax else q * q)  # the latter for a Hessian
+    inputs.check_size(
+        scheme.n_starts * floats_a_start, "The search", "keep fewer components, or lower n_starts"
+    )
     checked = replace(checked_scheme(scheme, shape), seed=0)
-    result, unrotated = jax.tree.map(np.array, _rotate(source, checked, scheme.starts(min(shape))))
+    result, unrotated = jax.tree.map(np.array, _rotate(source, checked, scheme.starts(q)))
     if not result.converged:
         warnings.warn(_NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
     return Rotation(

@@ -43,12 +43,14 @@ def move(rotation: Array, step: Array, oblique: bool) -> Array:
 def slope(
     objective: Objective, matrix: Array, rotation: Array, oblique: bool
 ) -> tuple[Array, Array, Array]:
-    """The objective at `matrix @ rotation`, its gradient in a step, and the size of its terms."""
+    """The objective at `matrix @ rotation`, its gradient in a step, and the terms' sizes in that."""
     rotated = dot(matrix, rotation)
     value, gradient = jax.value_and_grad(objective)(rotated)
     pull = dot(rotated.T, gradient)
     held = jnp.diagonal(pull)[:, None] * inverse(dot(rotation.T, rotation)) if oblique else pull.T
-    return value, entries(pull - held, *_pairs(len(pull), oblique)), jnp.abs(pull).max()
+    terms = dot(jnp.abs(rotated.T), jnp.abs(gradient)) + jnp.abs(held)
+    pairs = _pairs(len(pull), oblique)
+    return value, entries(pull - held, *pairs), entries(terms, *pairs)
 
 
 def differentiable(objective: Objective, matrix: Array, optimum: Array, oblique: bool) -> Array:
