@@ -88,7 +88,7 @@ def _by_newton(
     _, gradient, terms = slope(objective, matrix, start, oblique)
     rest, eps = jnp.zeros_like(gradient), epsilon(matrix)
 
-    def attempt(state: tuple[Array, ...]) -> tuple[Array, ...]:
+    def attempt(state: Any) -> Any:
         trials, rotation, damping, _ = state
 
         def gradient_after(step: Array) -> tuple[Array, Any]:

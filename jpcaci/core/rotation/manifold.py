@@ -43,7 +43,7 @@ def move(rotation: Array, step: Array, oblique: bool) -> Array:
 def slope(
     objective: Objective, matrix: Array, rotation: Array, oblique: bool
 ) -> tuple[Array, Array, Array]:
-    """The objective at `matrix @ rotation`, its gradient in a step, and the terms' sizes in that."""
+    """The objective at `matrix @ rotation`, its gradient in a step, and its terms' sizes."""
     rotated = dot(matrix, rotation)
     value, gradient = jax.value_and_grad(objective)(rotated)
     pull = dot(rotated.T, gradient)

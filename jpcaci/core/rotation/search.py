@@ -46,7 +46,10 @@ def optimum(matrix: Array, scheme: Scheme, starts: Array) -> tuple[Array, Array]
     values = jax.vmap(lambda rotation: scheme.value(dot(matrix, rotation)))(rotations)
     values = jnp.where(jnp.isnan(values), jnp.inf, values)
     # Of the searches that end level with the best, take the first that converged.
-    level = values <= values.min() + negligible(values) * jnp.abs(values.min())
+    size = jnp.abs(values.min()) + negligible(values) * jnp.abs(
+        jnp.nan_to_num(scheme.value(matrix), posinf=0, neginf=0)
+    )
+    level = values <= values.min() + negligible(values) * size
     best = jnp.argmax(level.astype(jnp.int32) + (level & converged).astype(jnp.int32))
     return lax.stop_gradient(rotations[best]), converged[best] & finite & jnp.isfinite(values[best])
 
