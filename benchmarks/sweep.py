@@ -74,6 +74,15 @@ def ratio_of_first_two(fit: Any) -> jax.Array:
     return fit.eigenvalues[0] / fit.eigenvalues[1]
 
 
+def check_agreement(ours: Any, theirs: Floats) -> None:
+    """SciPy draws its own resamples, so the replicates agree in spread, and so do their errors."""
+    replicates = np.hstack([each.reshape(len(each), -1) for each in ours.replicates.values()]).T
+    assert 0.8 < theirs[: len(replicates)].std(1).sum() / replicates.std(1).sum() < 1.25
+    if len(theirs) > len(replicates):
+        errors = np.median(theirs[len(replicates) :], axis=1).max()
+        assert 0.5 < errors / ours.to_frame()["standard_error"].max() < 2
+
+
 def measure(cell: Cell, folder: Path) -> dict[str, float]:
     """Speed over the peer's, and seconds of compiling. SciPy's BCa stands in for a formula."""
     data, rival = (
@@ -88,8 +97,10 @@ def measure(cell: Cell, folder: Path) -> dict[str, float]:
         "n_resamples": cell.n_resamples,
     }
 
-    def scipy(method: str) -> Any:
-        return sweep_peers.bootstrap(
+    results = {}
+
+    def scipy(method: str) -> None:
+        results[method] = sweep_peers.bootstrap(
             data, cell.statistic, method, cell.q, cell.standardize, cell.n_resamples
         )
 
@@ -106,6 +117,8 @@ def measure(cell: Cell, folder: Path) -> dict[str, float]:
         "verb over BCa": (theirs if rival == "bca" else warm("bca")) / ours,
     }
     row["verb compiles"] = compiling
+    if cell.method == rival and cell.statistic != "rotated_loadings":  # the peer's are not matched
+        check_agreement(verb(), results[rival].bootstrap_distribution)
 
     def core(key: jax.Array, data: jax.Array) -> Any:
         return jpcaci.core.confidence_intervals(key, data, statistic, cell.method, **options)[0]
