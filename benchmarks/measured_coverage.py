@@ -51,7 +51,7 @@ def summary(table: pd.DataFrame) -> dict[str, str]:
     widths = default["mean_width"].reset_index(drop=True) / plain["mean_width"].to_numpy()
     return {f"`{method}`": value for method, value in worst.items()} | {
         "`envelope`'s best cell": f"{default['coverage'].max():.3f}",
-        "width ratio": f"{widths.mean():.2f}" if widths.notna().all() else "",
+        "width ratio": f"{widths.mean():.2f}" if np.isfinite(plain["mean_width"]).all() else "",
     }
 
 

@@ -65,7 +65,7 @@ SECTIONS = {
     "statistics": [
         Cell(method, statistic=name, n_resamples=199 if name == "rotated_loadings" else 1999)
         for name in list(sweep_peers.STATISTICS)[1:]
-        for method in MAIN
+        for method in (("percentile", "bca") if name == "rotated_loadings" else MAIN)
     ],
 }
 
@@ -183,8 +183,16 @@ if __name__ == "__main__":
                     flush=True,
                 )
             tables[section] = pd.DataFrame(rows)
-    columns = ["verb", "verb over BCa", "core", "command", "verb compiles"]
-    print("\n| varied | cells |", " | ".join(columns), "|\n" + "| --- " * (len(columns) + 2) + "|")
+    columns = ["verb", "verb over BCa", "core", "command"]
+    print(
+        "\n| varied | cells |",
+        " | ".join(columns),
+        "| longest compiling |\n" + "| --- " * (len(columns) + 3) + "|",
+    )
     for section, table in tables.items():
-        spans = (f"{table[name].min():.2g} to {table[name].max():.3g}" for name in columns)
-        print(f"| {section} | {len(table)} |", " | ".join(spans), "|")
+        spans = (f"{table[name].min():.2f} ({table[name].median():.1f})" for name in columns)
+        print(
+            f"| {section} | {len(table)} |",
+            " | ".join(spans),
+            f"| {table['verb compiles'].max():.1f} s |",
+        )

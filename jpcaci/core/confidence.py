@@ -15,6 +15,7 @@ from jpcaci.core.intervals import Bounds, Scale
 from jpcaci.core.loops import map_chunks
 from jpcaci.core.methods import RESAMPLING, Plan
 from jpcaci.core.precision import divide, negligible
+from jpcaci.core.quantiles import dispersion
 from jpcaci.core.question import Question
 from jpcaci.core.resampling import Replicates
 from jpcaci.core.sample import Sample, prepare
@@ -166,9 +167,8 @@ def apply_methods(
         replicates = replicates.first(plan.n_resamples)  # more are drawn, to fill SIMD vectors
         values = jnp.where(jnp.isfinite(replicates.values), replicates.values, jnp.nan)
         replicates = replicates._replace(values=values)
-        relative = (values - estimate[:, None]) / summary.magnitude[:, None]
-        spread = jnp.nanstd(relative, axis=1, ddof=1) * summary.magnitude
-        unmoved = jnp.nanmax(jnp.abs(relative), axis=1) <= negligible(estimate)
+        deviation, reach, n_missing = dispersion(values, estimate, summary.magnitude)
+        spread, unmoved = deviation * summary.magnitude, reach <= negligible(estimate)
     closed = jnp.array([plan.alternative != "less", plan.alternative != "greater"])[:, None]
     unlimited = jnp.array([-jnp.inf, jnp.inf], estimate.dtype)[:, None]
 
@@ -194,7 +194,7 @@ def apply_methods(
         status = sum(int(flag) * where.astype(jnp.int32) for flag, where in flags.items())
         n_failed = bounds.n_failed
         if replicates is not None and method in RESAMPLING:
-            n_failed = jnp.where(constant, jnp.isnan(values).sum(1, dtype=jnp.int32), n_failed)
+            n_failed = jnp.where(constant, n_missing, n_failed)
         results.append((jnp.where(constant, 0, error), low, high, status, n_failed))
     return Intervals(estimate, *(jnp.stack(column) for column in zip(*results, strict=True)))
 

@@ -71,6 +71,25 @@ def share_below(replicates: Array, values: Array) -> Array:
     return halves[0].astype(blocks.dtype) / (2 * _count(~jnp.isnan(blocks))[0].astype(blocks.dtype))
 
 
+def dispersion(replicates: Array, centres: Array, units: Array) -> tuple[Array, Array, Array]:
+    """(k,) each: the standard deviation and the reach from `centres`, in `units`, and the NaNs."""
+    cells, n = replicates.shape
+    size = chunk_size(cells, n, at_least=1)
+
+    def chunk(start: Array | int) -> tuple[Array, Array, Array]:
+        centre, unit = (window(each, start, size)[:, None] for each in (centres, units))
+        moves = _blocks((window(replicates, start, size, axis=0) - centre) / unit)
+        valid = ~jnp.isnan(moves)
+        count = _count(valid).astype(moves.dtype)
+        mean = jnp.where(valid, moves, 0).sum(-2).sum(-1) / count
+        squares = jnp.where(valid, (moves - mean[..., None, None]) ** 2, 0).sum(-2).sum(-1)
+        deviation = jnp.sqrt(squares / jnp.where(count > 1, count - 1, jnp.nan))
+        reach = jnp.where(count > 0, _largest(jnp.abs(moves), valid), jnp.nan)
+        return deviation[0], reach[0], n - _count(valid)[0]
+
+    return map_chunks(chunk, cells, size)
+
+
 def _blocks(replicates: Array) -> Array:
     """(1, k, b / lanes, lanes): XLA vectorises a reduction over the last axis but one."""
     spare = -replicates.shape[1] % _LANES

@@ -14,7 +14,7 @@ from jpcaci.core.linalg.products import dot, gram, total, trailing
 from jpcaci.core.loops import replace_if, stored
 from jpcaci.core.precision import cancellation_limit, divide, epsilon, negligible, root, tie_gap
 
-_LARGEST_FOR_JACOBI = 10
+_LARGEST_FOR_JACOBI = 12
 _LARGEST_FOR_QR_ITERATION = 64
 
 
