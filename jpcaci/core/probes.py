@@ -81,9 +81,10 @@ def dependence(sample: Sample, linked: Array, magnitude: Array) -> Dependence:
         )
     )
     middle, apart, closer = probed.evaluate().T
+    magnitude = jnp.fmax(magnitude, jnp.abs(original))  # a deletion can make a cell far larger
     noticeable = epsilon(values) ** 0.375 * magnitude
     return Dependence(
-        jnp.abs(middle - original) > 4 * tie_gap(values) * magnitude,
+        linked.any() & (jnp.abs(middle - original) > 4 * tie_gap(values) * magnitude),
         jnp.abs(apart - closer) > 2 * step * noticeable,
         jnp.abs((apart - middle) + (closer - middle)) > step**2 * noticeable,
     )
