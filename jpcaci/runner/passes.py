@@ -33,9 +33,7 @@ def cells_at_once(plan: Plan) -> int:
 
 def passes(sample: Sample, n_cells: int, plan: Plan) -> Iterator[Pass]:
     room, everything, question = cells_at_once(plan), slice(None), sample.question
-    if n_cells <= room:
-        yield Pass(sample, everything, everything)
-    elif sample.basis is None or not set(question.statistics) <= set(_NEED_NO_OTHER_VARIABLE):
+    if sample.basis is None or not set(question.statistics) <= set(_NEED_NO_OTHER_VARIABLE):
         yield from (Pass(sample, everything, kept) for kept in _windows(n_cells, room))
     else:
         # With fewer rows of the basis, a pass computes nothing that it does not keep.
